@@ -1,5 +1,18 @@
-"""The one kind of error that a researcher is shown as a message, with no traceback."""
+"""The errors that a researcher is shown as a message, with no traceback."""
+
+import sys
+
+# Any other library that can be missing belongs to the analysis.
+EXTRAS = {"boto3": "mturk", "botocore": "mturk", "dask": "cluster", "distributed": "cluster"}
 
 
 class DecklabError(Exception):
     """A problem that the user can put right. The message names the place, the value and the fix."""
+
+
+def missing_extra(module: str) -> DecklabError:
+    extra = EXTRAS.get(module.partition(".")[0], "analysis")
+    return DecklabError(
+        f"This needs {module}, from Decklab's `{extra}` extra. In Decklab's folder, run: "
+        f'{sys.executable} -m pip install ".[{extra}]"'
+    )

@@ -1,6 +1,5 @@
 """The `decklab` command. Each subcommand is loaded only when it is wanted."""
 
-import sys
 from importlib.metadata import entry_points
 from pkgutil import resolve_name
 from typing import Any
@@ -8,7 +7,7 @@ from typing import Any
 import click
 
 from app import __version__
-from app.errors import DecklabError
+from app.errors import DecklabError, missing_extra
 
 # In the order of a study's life. The analysis adds its own through entry points.
 COMMANDS = {
@@ -36,8 +35,6 @@ COMMANDS = {
     "backup": "app.cli.backup:backup",
     "restore": "app.cli.backup:restore",
 }
-# Any other library that can be missing belongs to the analysis.
-EXTRAS = {"boto3": "mturk", "botocore": "mturk", "dask": "cluster", "distributed": "cluster"}
 
 
 class Commands(click.Group):
@@ -64,11 +61,7 @@ class Commands(click.Group):
         except DecklabError as error:
             raise click.ClickException(str(error)) from None
         except ModuleNotFoundError as error:
-            extra = EXTRAS.get(str(error.name).partition(".")[0], "analysis")
-            raise click.ClickException(
-                f"This needs {error.name}, from Decklab's `{extra}` extra. In Decklab's "
-                f'folder, run: {sys.executable} -m pip install ".[{extra}]"'
-            ) from None
+            raise click.ClickException(str(missing_extra(str(error.name)))) from None
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})

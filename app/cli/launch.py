@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     "platform",
     required=True,
     metavar="PLATFORM",
-    help="prolific, mturk, sona, connect or link.",
+    help="Such as prolific, sona, connect, mturk or link.",
 )
 @click.option("--places", type=click.IntRange(1, 10**6), help="Start with this many places.")
 @click.option("--workspace", help="The Prolific workspace that pays, if you have several.")

@@ -14,14 +14,14 @@ if TYPE_CHECKING:
 
 @click.command()
 @click.argument("study")
-@click.option("--file", type=READABLE_FILE, help="Prolific's CSV export, in place of its API.")
+@click.option("--file", type=READABLE_FILE, help="The platform's CSV export, in place of its API.")
 def sync(study: str, file: Path | None) -> None:
     """Compare the platform's submissions with the stored data.
 
     Returned, timed-out and rejected submissions free their places. Nobody's pay changes.
     """
     from app.cli.console import print_table
-    from app.recruit.prolific_export import MAX_BYTES
+    from app.recruit.platform import MAX_EXPORT_BYTES
     from app.services.lab import open_lab
     from app.services.recruiting import sync as service
     from app.services.studies import stored_name
@@ -29,7 +29,8 @@ def sync(study: str, file: Path | None) -> None:
     name = stored_name(study)
     with open_lab(create=False) as lab:
         if file:
-            freed = service.import_export(lab, name, read_start(file, MAX_BYTES), str(file))
+            content = read_start(file, MAX_EXPORT_BYTES)
+            freed = service.import_export(lab, name, content, str(file))
         else:
             with waiting():
                 freed = service.sync(lab, name)
@@ -48,16 +49,18 @@ def sync(study: str, file: Path | None) -> None:
 @click.argument("study")
 @yes_option
 def approve(study: str, yes: bool) -> None:
-    """Approve the submissions whose data is all here, or grant missing Sona credit."""
+    """Approve the submissions whose data is all here, or grant missing course credit."""
+    from app.recruit import LINK, PLATFORMS
     from app.services import studies
     from app.services.lab import open_lab
 
     with open_lab(create=False) as lab:
         stored, _ = studies.current(lab, studies.stored_name(study))
-        if stored.platform == "sona":
-            _grant_credit(lab, stored.name)
-        elif stored.platform == "connect":
-            raise DecklabError("Approve Connect's participants on its own site.")
+        platform = PLATFORMS[stored.platform or LINK]
+        if platform.credit:
+            _grant_credit(lab, stored.name, platform.label)
+        elif stored.platform and not (platform.api or platform.read_export):
+            raise DecklabError(f"Approve {platform.label}'s participants on its own site.")
         else:
             _approve(lab, stored.name, yes)
 
@@ -75,7 +78,8 @@ def _approve(lab: "Lab", name: str, yes: bool) -> None:
     if not ready:
         click.echo("No submission with complete data awaits approval.")
     elif not remote:
-        click.echo("Paste these ids into Prolific's bulk approval box:")
+        label = service.exporting_platform(lab, name).label
+        click.echo(f"Paste these ids into {label}'s bulk approval box:")
         click.echo("\n".join(submission.external_id for submission in ready))
     elif agree(f"Approve {people(len(ready))}? This releases their fixed pay for good.", yes):
         with waiting():
@@ -83,7 +87,7 @@ def _approve(lab: "Lab", name: str, yes: bool) -> None:
         click.echo(f"Approval sent for {people(len(ready))}. It can take a few minutes to show.")
 
 
-def _grant_credit(lab: "Lab", name: str) -> None:
+def _grant_credit(lab: "Lab", name: str, label: str) -> None:
     from app.services.paying.ledger import people
     from app.services.recruiting.credit import grant_due
 
@@ -91,4 +95,4 @@ def _grant_credit(lab: "Lab", name: str) -> None:
         granted, failures = grant_due(lab, name)
     click.echo(f"Granted credit to {people(granted)}.")
     if failures:
-        raise DecklabError("\n".join(["Grant these by hand on Sona, or try again:", *failures]))
+        raise DecklabError("\n".join([f"Grant these by hand on {label}, or try again:", *failures]))

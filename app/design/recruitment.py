@@ -13,6 +13,9 @@ from pydantic import AfterValidator, Field, field_validator, model_validator
 from app.design.exits import Exit
 from app.design.section import AnyCase, NumberAsText, Section
 
+# Left out of archives: with a code anybody could claim pay, and a filter can list people.
+PRIVATE_KEYS = ("codes", "connect_redirects", "prolific_choices")
+
 
 def country_name(code: str) -> str:
     return str(Locale("en").territories[code])
@@ -103,6 +106,10 @@ class Recruitment(Section):
         (Exit.COMPLETED,),
         description="The exits that earn Sona credit: `completed`, `failed_check`, `withdrawn`.",
     )
+
+    @property
+    def secrets(self) -> list[str]:
+        return [*self.connect_redirects.values(), *self.codes.values()]
 
     @field_validator("codes")
     @classmethod

@@ -10,6 +10,7 @@ from app.recruit.platform import Arrival, BadArrival, Platform, Query, WayBack
 __all__ = [
     "FORM_ORIGINS",
     "FRAME_ORIGINS",
+    "LINK",
     "PLATFORMS",
     "Arrival",
     "BadArrival",
@@ -21,9 +22,11 @@ __all__ = [
     "way_back",
 ]
 
+# In the order in which they are offered, and in which a link's ids are looked for.
 PLATFORMS: dict[str, Platform] = {
-    adapter.PLATFORM.name: adapter.PLATFORM for adapter in (prolific, connect, mturk, sona, link)
+    adapter.PLATFORM.name: adapter.PLATFORM for adapter in (prolific, sona, connect, mturk, link)
 }
+LINK = link.PLATFORM.name
 FRAME_ORIGINS = tuple(origin for p in PLATFORMS.values() for origin in p.frame_origins)
 FORM_ORIGINS = tuple(origin for p in PLATFORMS.values() for origin in p.form_origins)
 

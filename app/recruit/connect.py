@@ -23,6 +23,7 @@ PLATFORM = Platform(
     _way_back,
     min_hourly_cents={"USD": 750},
     is_told_codes=True,
+    summary="Gives you the link and the code for a Connect project. Bonuses are paid with a file.",
     by_hand="Make a project on Connect with these settings; it adds its ids to the link by itself. "
     "Give it the first code, or put its redirects in `connect_redirects` under [recruitment].",
 )

@@ -13,5 +13,6 @@ PLATFORM = Platform(
     "Plain link",
     "participant=ID",
     _read,
+    summary="For your own list of people, or a lab room. Each finisher gets a code of their own.",
     by_hand="Send each person the link, with an id of their own in place of ID.",
 )

@@ -33,7 +33,7 @@ class AdvertState(StrEnum):
     STOPPED = "stopped"
 
 
-class Progress(StrEnum):
+class SubmissionState(StrEnum):
     """Where a submission stands, in the platform's own view."""
 
     WORKING = "working"
@@ -51,18 +51,22 @@ class Progress(StrEnum):
 
     @property
     def handed_in(self) -> bool:
-        return self in (Progress.SUBMITTED, Progress.APPROVED)
+        return self in (SubmissionState.SUBMITTED, SubmissionState.APPROVED)
 
     @property
     def reopens_place(self) -> bool:
-        return self in (Progress.RETURNED, Progress.TIMED_OUT, Progress.REJECTED)
+        return self in (
+            SubmissionState.RETURNED,
+            SubmissionState.TIMED_OUT,
+            SubmissionState.REJECTED,
+        )
 
 
 @dataclass(frozen=True)
 class Submission:
     external_id: str
     attempt_id: str  # not a key by itself: MTurk has given one to two workers
-    progress: Progress
+    progress: SubmissionState
     code: str | None = None
 
 

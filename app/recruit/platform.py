@@ -1,16 +1,18 @@
-"""What every recruitment platform has in common: a way in and a way back."""
+"""What every recruitment platform has in common: a way in, a way back, and some extras."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from app.design.exits import Exit
 from app.design.recruitment import Recruitment
 from app.errors import DecklabError
-from app.recruit.market import Market
-from app.settings import Settings
+from app.recruit.market import Market, Submission
+from app.settings import VARIABLES, Settings
 
 MAX_ID_LENGTH = 128
+MAX_EXPORT_BYTES = 20_000_000
+SANDBOX = "sandbox"
 PLACEHOLDER = re.compile(r"\{\{|\$\{|^%\w+%$|^\[.*\]$|^<.*>$|^\{.*\}$")
 # Platform ids go into comma-separated payment files and API paths, so they may hold nothing else.
 PLATFORM_ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]*")
@@ -39,12 +41,35 @@ class WayBack:
     fields: dict[str, str] = field(default_factory=dict)
 
 
+@dataclass(frozen=True)
+class Api:
+    """Lets Decklab advertise, approve and pay without the platform's site."""
+
+    summary: str
+    open: Callable[[Settings, str | None], Market]  # for a workspace, or for the SANDBOX
+    token: str = ""  # the setting without which it cannot be used
+    vouches: bool = False  # whether it can tell that it sent someone who has just arrived
+    has_workspaces: bool = False
+    has_sandbox: bool = False
+
+
+@dataclass(frozen=True)
+class Credit:
+    """Course credit. The server grants it, so that no participant sees the credit token."""
+
+    read_url: Callable[[str], str]  # from what the researcher pastes to what is stored
+    grant: Callable[[str, str], None]  # given that address and a person's id
+    earned_by: Callable[[Recruitment], Sequence[Exit]]
+
+
 def _nowhere(arrival: Arrival, way: Exit, code: str, recruitment: Recruitment) -> None:
     return None
 
 
 @dataclass(frozen=True)
 class Platform:
+    """All that is particular to a platform. Services, commands and pages follow from it."""
+
     name: str
     label: str
     link_query: str  # what to add to the study's link, with the platform's own placeholders
@@ -54,11 +79,25 @@ class Platform:
     form_origins: tuple[str, ...] = ()  # sites that receive its last form
     # The currencies that it pays in, each with its least hourly pay. Empty if it pays nobody.
     min_hourly_cents: Mapping[str, int] = field(default_factory=dict)
-    # Its API for an account, or None when no credentials are set.
-    open_market: Callable[[Settings, str | None], Market | None] = lambda settings, account: None
     is_told_codes: bool = False  # whether each exit's code is entered there in advance
-    by_hand: str = ""  # how a researcher sets a study up there without an API
-    vouches: Callable[[Settings], bool] = lambda settings: False  # can it confirm an arrival?
+    summary: str = ""  # what setting a study up there by hand offers
+    by_hand: str = ""  # and how it is done
+    own_filters: Callable[[Recruitment], dict[str, str]] = lambda recruitment: {}
+    read_export: Callable[[bytes, str], list[Submission]] | None = None  # a file's content and name
+    api: Api | None = None
+    credit: Credit | None = None
+
+    def missing_token(self, settings: Settings) -> str | None:
+        """The variable to set before its API can be used."""
+        token = self.api and self.api.token
+        return VARIABLES[token] if token and not getattr(settings, token) else None
+
+    def usable_api(self, settings: Settings) -> Api | None:
+        return None if self.missing_token(settings) else self.api
+
+    def open_market(self, settings: Settings, account: str | None) -> Market | None:
+        api = self.usable_api(settings)
+        return api.open(settings, account) if api else None
 
 
 def read_text(query: Query, name: str) -> str | None:

@@ -16,7 +16,7 @@ class Launch(Base):
     platform: Mapped[str]
     reference: Mapped[str]  # stored first, so that an advert can be found after a lost reply
     account: Mapped[str | None]
-    credit_url: Mapped[str | None]  # holds Sona's token
+    credit_url: Mapped[str | None]  # holds the platform's credit token
     # The rest is known only for an advert that is run through the platform's API.
     remote_id: Mapped[str | None]
     state: Mapped[str | None]
@@ -67,7 +67,7 @@ class Kind(StrEnum):
     BONUS = "bonus"
     ADJUSTMENT = "adjustment"
     PAYOUT = "payout"
-    CREDIT = "credit"  # course credit, which Sona has confirmed
+    CREDIT = "credit"  # course credit, which the platform has confirmed
 
 
 class Entry(Base):

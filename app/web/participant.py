@@ -7,7 +7,7 @@ from flask import Blueprint, abort, make_response, redirect, request, send_from_
 from flask.typing import ResponseReturnValue
 
 from app.design.exits import Exit
-from app.recruit import Arrival, BadArrival, read_arrival
+from app.recruit import LINK, Arrival, BadArrival, read_arrival
 from app.services.lab import new_code
 from app.services.playing import enrol, runs
 from app.services.playing.enrol import Door, Refusal, Visit
@@ -15,7 +15,7 @@ from app.services.recruiting import credit
 from app.web import participant_pages as pages
 from app.web.context import current_lab
 
-NOBODY = Arrival("link", "")
+NOBODY = Arrival(LINK, "")
 YEAR_S = 365 * 24 * 3600
 
 routes = Blueprint("participant", __name__)

@@ -23,7 +23,7 @@ from app.design.steps import Step, instructions_of
 from app.design.task import short_hash
 from app.design.texts import Texts, fill
 from app.design.wording import describe, format_number
-from app.recruit import FORM_ORIGINS, FRAME_ORIGINS, PLATFORMS, WayBack, way_back
+from app.recruit import FORM_ORIGINS, FRAME_ORIGINS, LINK, PLATFORMS, WayBack, way_back
 from app.resources import resource
 from app.services.playing.enrol import Door, Refusal
 from app.services.playing.runs import Run
@@ -169,7 +169,7 @@ def _debrief(run: Run) -> str:
 
 
 def _exit(platform: str, code: str | None, back: WayBack | None) -> dict[str, Any]:
-    label = None if platform == "link" else PLATFORMS[platform].label
+    label = None if platform == LINK else PLATFORMS[platform].label
     return {"code": code, "back": back, "platform": label}
 
 

@@ -3,7 +3,7 @@ from dataclasses import replace
 import httpx
 import pytest
 
-from app.recruit import prolific_http
+from app.recruit.prolific import http as prolific_http
 from app.services import studies
 from tests.admin.researcher import Researcher
 from tests.fake_prolific import TOKEN, FakeProlific, serving

@@ -8,8 +8,8 @@ from itertools import count
 from sqlalchemy import event
 
 from app.errors import DecklabError
-from app.recruit import prolific_http
-from app.recruit.prolific_market import ProlificMarket
+from app.recruit.prolific import http as prolific_http
+from app.recruit.prolific.market import ProlificMarket
 from app.services.lab import open_lab
 from app.services.paying import pay
 

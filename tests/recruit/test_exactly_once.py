@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from sqlalchemy.exc import IntegrityError
 
 from app.errors import DecklabError
-from app.recruit import prolific_http
-from app.recruit.prolific_market import ProlificMarket
+from app.recruit.prolific import http as prolific_http
+from app.recruit.prolific.market import ProlificMarket
 from app.services import backup, studies
 from app.services.lab import new_code, open_lab
 from app.services.paying import ledger, pay, payees, settle
@@ -28,7 +28,7 @@ UNCLEAR = {"lost": drop_connection, "timeout": hang, "busy": answer(429), "broke
 def processes():
     context = multiprocessing.get_context("forkserver")
     context.set_forkserver_preload(
-        ["app.services.paying.pay", "app.recruit.prolific_market", "httpcore", "psycopg", "pytest"]
+        ["app.services.paying.pay", "app.recruit.prolific.market", "httpcore", "psycopg", "pytest"]
     )
     return context
 

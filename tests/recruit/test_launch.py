@@ -5,7 +5,7 @@ import pytest
 
 from app.design import parse_study
 from app.errors import DecklabError
-from app.recruit import prolific_market
+from app.recruit.prolific import market as prolific_market
 from app.services import studies
 from app.services.lab import open_lab
 from app.services.recruiting import adverts, launch

@@ -7,7 +7,7 @@ import pytest
 from botocore.exceptions import EndpointConnectionError, ReadTimeoutError
 from botocore.stub import ANY, Stubber
 
-from app.recruit import mturk_market
+from app.recruit.mturk import market as mturk_market
 from app.services import studies
 from app.services.paying import pay, settle
 from app.services.recruiting import adverts

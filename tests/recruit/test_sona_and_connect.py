@@ -3,7 +3,7 @@ import logging
 import pytest
 from flask import Flask, request
 
-from app.recruit.sona_credit import SERVER_SIDE, read_credit_url
+from app.recruit.sona import SERVER_SIDE, read_credit_url
 from app.services import studies
 from app.services.recruiting import credit
 from app.services.sharing.export import export_study

@@ -2,9 +2,9 @@ import pytest
 from sqlalchemy import select
 
 from app.errors import DecklabError
-from app.recruit import prolific_http
-from app.recruit.market import Progress, Submission
-from app.recruit.prolific_export import read_export
+from app.recruit.market import Submission, SubmissionState
+from app.recruit.prolific import http as prolific_http
+from app.recruit.prolific.export import read_export
 from app.services import studies
 from app.services.paying import pay
 from app.services.playing.places import count_places, totals
@@ -177,8 +177,8 @@ def test_prolifics_export_does_the_same_without_a_token(lab, recruits, prolific,
 )
 def test_the_export_is_read_however_it_was_saved(content):
     assert read_export(content, "export.csv") == [
-        Submission("p1", "s1", Progress.SUBMITTED, "DONE"),
-        Submission("p2", "s2", Progress.TIMED_OUT),
+        Submission("p1", "s1", SubmissionState.SUBMITTED, "DONE"),
+        Submission("p2", "s2", SubmissionState.TIMED_OUT),
     ]
 
 

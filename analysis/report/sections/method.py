@@ -17,12 +17,8 @@ from analysis.stats.mixed import LINEAR
 from app.design import Outcome, Pay, format_money
 from app.design.wording import percent
 
-PLATFORMS = {
-    "prolific": "Prolific",
-    "mturk": "Amazon Mechanical Turk",
-    "sona": "Sona",
-    "connect": "CloudResearch Connect",
-}
+# Any other platform goes by its own name.
+FULL_NAMES = {"mturk": "Amazon Mechanical Turk", "connect": "CloudResearch Connect"}
 
 
 def section(material: Material) -> Section:
@@ -83,7 +79,8 @@ def _people(data: Dataset, people: pd.DataFrame) -> Iterator[str]:
         if name.casefold() in ("gender", "sex"):
             counts = (f"{n:,} “{answer}”" for answer, n in given.value_counts().items())
             facts.append(f"{name}: {', '.join(counts)}")
-    sites = [PLATFORMS[p] for p in kept.get("platform", pd.Series()).unique() if p in PLATFORMS]
+    platforms = kept.get("platform", pd.Series()).dropna().unique()
+    sites = [FULL_NAMES.get(name, sentence_case(name)) for name in platforms if name != "link"]
     through = f", recruited through {listing(sites)}" if sites else ""
     details = f" ({'; '.join(facts)})" if facts else ""
     yield f"We analysed the choices of {count(len(kept), noun)}{through}{details}."

@@ -10,9 +10,9 @@ from dataclasses import dataclass, field, replace
 from sqlalchemy.orm import Session
 
 from app.errors import DecklabError
-from app.recruit import PLATFORMS, find_platform
+from app.recruit import LINK, PLATFORMS, find_platform
 from app.recruit.bonus_file import write_bonus_file
-from app.recruit.market import Bonus, PlatformError, Progress, Refused, Submission, Unclear
+from app.recruit.market import Bonus, PlatformError, Refused, Submission, SubmissionState, Unclear
 from app.services import studies
 from app.services.lab import Lab
 from app.services.paying import settle
@@ -67,7 +67,7 @@ def plan(
         listing = Listing(session, stored.id, [a.external_id for a in owed] if limit else None)
         currency = lab.version(session, stored.version).pay.currency
     waiting = {account.platform for account in owed}
-    platform = platform or stored.platform or next((p for p in PLATFORMS if p in waiting), "link")
+    platform = platform or stored.platform or next((p for p in PLATFORMS if p in waiting), LINK)
     platform = find_platform(platform).name
     if stored.platform != platform:  # a launch fixes the currency
         currency = next((a.currency for a in owed if a.platform == platform), currency)
@@ -92,7 +92,7 @@ def _reason_to_hold(account: Account, plan: Plan, by_api: bool) -> str | None:
         return None  # a file needs no submission, and an old list is no evidence
     if submission is None:
         return f"is not in {label}'s list of submissions"
-    if submission.progress is Progress.WORKING:
+    if submission.progress is SubmissionState.WORKING:
         return f"has not submitted on {label} yet"
     return None
 

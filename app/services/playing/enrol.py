@@ -15,7 +15,7 @@ from app.design import Study, draw_deal
 from app.design.allocation import is_full, least_filled
 from app.design.exits import Exit
 from app.design.steps import steps_of
-from app.recruit import Arrival
+from app.recruit import LINK, Arrival
 from app.services import studies
 from app.services.lab import Lab, NotFound, new_code
 from app.services.playing.places import count_places, may_be_full, totals
@@ -125,7 +125,7 @@ def _door(lab: Lab, session: Session, visit: Visit, *, lock: bool) -> Door:
     if visit.ticket is not None:
         ticket = studies.read_ticket(lab, visit.ticket, stored)
         # Kept apart from real ids, so that a test run never stands in a participant's way.
-        arrival = Arrival("link", f"{ticket.source}:{arrival.external_id}")
+        arrival = Arrival(LINK, f"{ticket.source}:{arrival.external_id}")
     door = Door(stored, lab.version(session, ticket.version or stored.version), ticket, arrival)
     if earlier := _enrolment(session, stored, arrival):
         if earlier.attempt_id not in (None, arrival.attempt_id) or earlier.source != ticket.source:

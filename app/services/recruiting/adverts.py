@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from app.design import format_money
 from app.errors import DecklabError
-from app.recruit import PLATFORMS, Platform
+from app.recruit import LINK, PLATFORMS, Platform
 from app.recruit.market import AdvertState, Market, Standing
 from app.services import audit, studies
 from app.services.lab import Lab
@@ -42,13 +42,21 @@ def remote_of(lab: Lab, name: str) -> Remote | None:
 def require_remote(lab: Lab, name: str, otherwise: str) -> Remote:
     if remote := remote_of(lab, name):
         return remote
-    if published_id(launch_of(lab, name)):
-        raise DecklabError(f"PROLIFIC_TOKEN is not set. Set it, or {otherwise}.")
-    raise DecklabError(
-        f"{name} was not launched through a platform's API, so {otherwise}. If you set it up on "
-        f"Prolific by hand, you can set PROLIFIC_TOKEN and attach it: "
-        f"decklab launch {name} --on prolific --existing STUDY_ID"
-    )
+    launch = launch_of(lab, name)
+    platform = PLATFORMS[launch.platform if launch else LINK]
+    if published_id(launch):
+        variable = platform.missing_token(lab.settings)
+        raise DecklabError(f"{variable} is not set. Set it, or {otherwise}.")
+    message = f"{name} was not launched through a platform's API, so {otherwise}."
+    if platform.api and platform.by_hand:
+        message += f" To use {platform.label}'s API, {how_to_attach(lab, name, platform)}"
+    raise DecklabError(message)
+
+
+def how_to_attach(lab: Lab, name: str, platform: Platform) -> str:
+    variable = platform.missing_token(lab.settings)
+    command = f"decklab launch {name} --on {platform.name} --existing ID"
+    return f"set {variable} and " * bool(variable) + f"attach the advert by its id alone: {command}"
 
 
 def record(lab: Lab, name: str, standing: Standing, deed: str = "") -> Standing:

@@ -11,7 +11,8 @@ log = logging.getLogger(__name__)
 
 
 def can_check(lab: Lab, arrival: Arrival) -> bool:
-    return PLATFORMS[arrival.platform].vouches(lab.settings)
+    api = PLATFORMS[arrival.platform].usable_api(lab.settings)
+    return api is not None and api.vouches
 
 
 def is_disowned(lab: Lab, name: str, arrival: Arrival) -> bool:

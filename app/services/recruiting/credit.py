@@ -1,9 +1,11 @@
-"""Course credit on Sona: granted when someone finishes, and again later if that failed."""
+"""Course credit: granted when someone finishes, and again later if that failed."""
 
 import logging
 
+from app.design import Study
+from app.design.exits import Exit
+from app.recruit import PLATFORMS
 from app.recruit.market import PlatformError
-from app.recruit.sona_credit import grant_credit
 from app.services import studies
 from app.services.lab import Lab
 from app.services.paying.ledger import Account, Pen, accounts
@@ -16,37 +18,38 @@ log = logging.getLogger(__name__)
 
 
 def credit_on_leaving(lab: Lab, run: Run) -> None:
-    """For the debrief, where every way out leads. The page is shown whatever Sona says."""
-    name, person = run.stored.name, run.person
-    if person.platform == "sona" and run.exit and grant_due(lab, name, person.pseudonym)[1]:
-        log.warning("Sona did not confirm a credit. Run: decklab approve %s", name)
+    """For the debrief, where every way out leads. The page is shown whatever the platform says."""
+    name, platform = run.stored.name, PLATFORMS[run.person.platform]
+    if platform.credit and run.exit and grant_due(lab, name, run.person.pseudonym)[1]:
+        log.warning("%s did not confirm a credit. Run: decklab approve %s", platform.label, name)
 
 
 def due(lab: Lab, name: str, only: str | None = None) -> list[Account]:
-    """Who has earned credit that Sona has not confirmed. `only` is one person's pseudonym."""
+    """Who has earned credit that is not confirmed. `only` is one person's pseudonym."""
+    stored, study = studies.current(lab, name)
     with lab.db.read() as session:
-        stored = studies.find(session, name)
-        exits = lab.version(session, stored.version).recruitment.sona_credit_for
         everyone = accounts(lab, session, stored.id, [only] if only else None).values()
-    earning = [status for status, way in EXITS.items() if way in exits]
-    earning += [Status.TASK_DONE] * (Status.COMPLETED in earning)
-    return [
-        account
-        for account in everyone
-        if account.platform == "sona" and account.is_live and account.status in earning
-        if not account.entries[Kind.CREDIT]
-    ]
+    return [a for a in everyone if _has_earned(a, study) and not a.entries[Kind.CREDIT]]
+
+
+def _has_earned(account: Account, study: Study) -> bool:
+    credit = PLATFORMS[account.platform].credit
+    ways = {Status.TASK_DONE: Exit.COMPLETED, **EXITS}
+    way = account.status and ways.get(account.status)
+    return bool(credit and account.is_live and way in credit.earned_by(study.recruitment))
 
 
 def grant_due(lab: Lab, name: str, only: str | None = None) -> tuple[int, list[str]]:
-    """How many were granted, and why the others were not. A survey code earns credit once."""
+    """How many were granted, and why the others were not. An id earns credit once."""
     launch, waiting = adverts.launch_of(lab, name), due(lab, name, only)
     if not (launch and launch.credit_url):
-        return 0, [f"Sona's address is not known. Run: decklab launch {name} --on sona"]
+        return 0, ["The completion URL is not known. Launch the study again, with --credit-url."]
     failures = []
     for account in waiting:
+        credit = PLATFORMS[account.platform].credit
+        assert credit
         try:
-            grant_credit(launch.credit_url, account.external_id)
+            credit.grant(launch.credit_url, account.external_id)
         except PlatformError as error:
             failures.append(f"{account.external_id}: {error}")
         else:

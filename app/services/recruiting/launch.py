@@ -7,11 +7,9 @@ from sqlalchemy import select
 from app.design import Study
 from app.design.exits import Exit
 from app.errors import DecklabError
-from app.recruit import PLATFORMS, Platform, find_platform
+from app.recruit import LINK, PLATFORMS, Platform, find_platform
 from app.recruit.market import Advert, AdvertState, Market, Standing, Terms, Unclear
-from app.recruit.mturk import SANDBOX
-from app.recruit.platform import PLATFORM_ID
-from app.recruit.sona_credit import read_credit_url
+from app.recruit.platform import PLATFORM_ID, SANDBOX
 from app.services import audit, studies
 from app.services.lab import Lab, new_code
 from app.services.playing.places import count_places, totals
@@ -63,9 +61,12 @@ def prepare(lab: Lab, name: str, wishes: Wishes) -> Offer:
     stored, study = studies.current(lab, name)
     platform = find_platform(wishes.platform)
     earlier = _earlier_launch(lab, stored, platform)
-    market = platform.open_market(lab.settings, _account(wishes, earlier))
+    market = platform.open_market(lab.settings, _account(platform, wishes, earlier))
+    if wishes.existing and not platform.api:
+        raise DecklabError(f"{platform.label} has no adverts to attach. Leave out --existing.")
     if wishes.existing and not (market and PLATFORM_ID.fullmatch(wishes.existing)):
-        raise DecklabError("To attach an advert, give its id alone, and set PROLIFIC_TOKEN.")
+        how = adverts.how_to_attach(lab, name, platform)
+        raise DecklabError(f"Nothing was attached. Please {how}")
     terms = _check(lab, stored, study, platform, market)
     if market and stored.platform == platform.name and not wishes.existing:
         _refuse_second_advert(lab, stored)
@@ -100,9 +101,9 @@ def as_launched(lab: Lab, name: str) -> Offer | None:
     """The link, codes and settings of a study that is launched. Calls no platform."""
     stored, study = studies.current(lab, name)
     launch = adverts.launch_of(lab, name)
-    if not (launch and (stored.platform or launch.platform == "link")):
+    if not (launch and (stored.platform or launch.platform == LINK)):
         return None
-    platform = PLATFORMS[stored.platform or "link"]
+    platform = PLATFORMS[stored.platform or LINK]
     return Offer(study, platform, _advert(lab, stored, study, platform, launch.reference))
 
 
@@ -117,11 +118,11 @@ def _earlier_launch(lab: Lab, stored: StoredStudy, platform: Platform) -> Launch
     return launch if launch and launch.platform == platform.name else None
 
 
-def _account(wishes: Wishes, earlier: Launch | None) -> str | None:
-    if wishes.platform == "mturk":
+def _account(platform: Platform, wishes: Wishes, earlier: Launch | None) -> str | None:
+    if platform.api and platform.api.has_sandbox:
         return SANDBOX if wishes.sandbox else None
     if wishes.sandbox:
-        raise DecklabError("Only Mechanical Turk has a sandbox. Try a few places first instead.")
+        raise DecklabError(f"{platform.label} has no sandbox. Try a few places first instead.")
     return wishes.workspace or (earlier.account if earlier else None)
 
 
@@ -164,12 +165,12 @@ def _keep_launch(lab: Lab, name: str, wishes: Wishes, terms: Terms | None) -> La
         if launch.platform != wishes.platform:
             launch.platform, launch.reference = wishes.platform, f"{name}-{new_code(8)}"
             launch.account = launch.remote_id = launch.state = None
-        if wishes.platform == "sona":
-            launch.credit_url = read_credit_url(wishes.credit_url or launch.credit_url or "")
+        if credit := PLATFORMS[wishes.platform].credit:
+            launch.credit_url = credit.read_url(wishes.credit_url or launch.credit_url or "")
         if terms:
             launch.account = terms.account
         else:
-            stored.platform = None if wishes.platform == "link" else wishes.platform
+            stored.platform = None if wishes.platform == LINK else wishes.platform
             deed = f"Launched by hand: {PLATFORMS[wishes.platform].label}"
             audit.record(lab, session, deed, study_id=stored.id)
         session.add(launch)

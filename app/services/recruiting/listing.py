@@ -7,7 +7,7 @@ from sqlalchemy import and_, insert, select, update
 from sqlalchemy.orm import Session
 
 from app.recruit import PLATFORMS
-from app.recruit.market import Progress, Submission
+from app.recruit.market import Submission, SubmissionState
 from app.services import audit, studies
 from app.services.lab import Lab
 from app.services.paying.ledger import Account
@@ -27,7 +27,9 @@ class Listing:
         query = select(s.platform, s.external_id, s.attempt_id, s.progress, s.code)
         query = query if only is None else query.where(s.external_id.in_(only))
         self.all: dict[Key, Submission] = {
-            (platform, person, attempt): Submission(person, attempt, Progress(progress), code)
+            (platform, person, attempt): Submission(
+                person, attempt, SubmissionState(progress), code
+            )
             for platform, person, attempt, progress, code in session.execute(
                 query.filter_by(study_id=study_id)
             )
@@ -81,7 +83,7 @@ def store(
 
 def _free_places(lab: Lab, session: Session, study_id: int, platform: str) -> int:
     p, s, listing, freed = Participant, StoredSubmission, Listing(session, study_id), 0
-    reopened = s.progress.in_([progress for progress in Progress if progress.reopens_place])
+    reopened = s.progress.in_([progress for progress in SubmissionState if progress.reopens_place])
     same = (s.study_id == p.study_id, s.platform == p.platform, s.external_id == p.external_id)
     query = select(p, s).join(s, and_(*same)).where(reopened | s.freed)
     query = query.where(p.study_id == study_id, p.platform == platform, p.source == Source.LIVE)
@@ -110,10 +112,10 @@ def _follow(person: Participant, row: StoredSubmission) -> bool:
     """Free a place that the platform has reopened, by an exclusion. Pay is not touched."""
     reasons = {
         progress: f"{progress.label.capitalize()} on {PLATFORMS[person.platform].label}"
-        for progress in Progress
+        for progress in SubmissionState
         if progress.reopens_place
     }
-    reason = reasons.get(Progress(row.progress))
+    reason = reasons.get(SubmissionState(row.progress))
     is_ours = person.exclusion_reason in reasons.values()
     is_new = bool(reason and not row.freed and person.exclusion_reason is None)
     if is_new or is_ours:  # a submission that is later approved takes its place back

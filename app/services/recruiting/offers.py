@@ -31,11 +31,7 @@ def _filter_lines(offer: Offer) -> dict[str, str | None]:
         "Approved before": f"{approved:,} or more" if approved else None,
         "Barred": f"{len(barred):,} from {', '.join(wanted.bar)}" if wanted.bar else None,
     }
-    if offer.platform.name == "prolific":
-        lines["Devices"] = ", ".join(wanted.devices)
-        lines |= {name: ", ".join(labels) for name, labels in wanted.prolific_choices.items()}
-        lines |= {name: str(bounds) for name, bounds in wanted.prolific_ranges.items()}
-    return lines
+    return {**lines, **offer.platform.own_filters(wanted)}
 
 
 def code_lines(offer: Offer) -> dict[str, str]:

@@ -8,8 +8,8 @@ from sqlalchemy import select
 
 from app.design.exits import Exit
 from app.errors import DecklabError
-from app.recruit.market import Progress, Submission
-from app.recruit.prolific_export import read_export
+from app.recruit import LINK, PLATFORMS, Platform
+from app.recruit.market import Submission, SubmissionState
 from app.services import audit, studies
 from app.services.lab import Lab
 from app.services.paying.ledger import Account, accounts, people
@@ -21,21 +21,30 @@ from app.store.tables import FINISHED, Participant
 
 def sync(lab: Lab, name: str) -> int:
     """Fetch the submissions. Returns how many places that freed."""
-    by_file = f"for any people from Prolific run `decklab sync {name} --file EXPORT.csv`"
+    label = exporting_platform(lab, name).label
+    by_file = f"for any people from {label} run `decklab sync {name} --file EXPORT.csv`"
     remote, now = adverts.require_remote(lab, name, by_file), lab.now()
     adverts.record(lab, name, remote.market.standing(remote.id))
     return store(lab, name, remote.platform.name, remote.market.submissions(remote.id), now)
 
 
+def exporting_platform(lab: Lab, name: str) -> Platform:
+    """Whose file of submissions to expect. People can come from one that had no launch."""
+    own = PLATFORMS[studies.current(lab, name)[0].platform or LINK]
+    return next(platform for platform in (own, *PLATFORMS.values()) if platform.read_export)
+
+
 def import_export(lab: Lab, name: str, content: bytes, where: str) -> int:
-    """The same, from the CSV file that Prolific's site offers."""
-    submissions = read_export(content, where)
+    """The same as `sync`, from the file that the platform's site offers."""
+    platform = exporting_platform(lab, name)
+    assert platform.read_export
+    submissions = platform.read_export(content, where)
     with lab.db.read() as session:
-        person = {"study_id": studies.find(session, name).id, "platform": "prolific"}
+        person = {"study_id": studies.find(session, name).id, "platform": platform.name}
         ours = set(session.scalars(select(Participant.external_id).filter_by(**person)))
     if not ours & {submission.external_id for submission in submissions}:
         raise DecklabError(f"Nobody in {where} took part in {name}. Is it another study's export?")
-    return store(lab, name, "prolific", submissions, lab.now())
+    return store(lab, name, platform.name, submissions, lab.now())
 
 
 @dataclass(frozen=True)
@@ -126,7 +135,7 @@ def _sort(
         result.no_fixed_pay.append(line)
     elif has_data and not (progress.handed_in and _exit_of(submission, codes) is Exit.COMPLETED):
         result.data_no_code.append(line)
-    if has_data and progress is Progress.SUBMITTED:
+    if has_data and progress is SubmissionState.SUBMITTED:
         result.to_approve.append(submission)
 
 

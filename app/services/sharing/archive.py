@@ -15,6 +15,7 @@ import tomlkit
 from app import __version__
 from app.design import Study, parse_study
 from app.design.export_format import FORMAT, CsvFile, File, Table, codebook
+from app.design.recruitment import PRIVATE_KEYS
 from app.errors import DecklabError
 from app.services import audit, studies
 from app.services.lab import Lab
@@ -73,12 +74,11 @@ def _shared(table: Table, names: Mapping[str, str]) -> Table:
 
 
 def without_secrets(study: Study, generated: Iterable[str]) -> str:
-    """With a completion code anybody could claim pay, and a Prolific filter can list people."""
     document = tomlkit.parse(study.source)
-    for key in ("codes", "connect_redirects", "prolific_choices"):
+    for key in PRIVATE_KEYS:
         document.get("recruitment", {}).pop(key, None)
-    source, recruitment = tomlkit.dumps(document), study.recruitment
-    for code in (*recruitment.connect_redirects.values(), *recruitment.codes.values(), *generated):
+    source = tomlkit.dumps(document)
+    for code in (*study.recruitment.secrets, *generated):
         # It may also stand in a text or a comment. A code such as 1000 may equal a payoff, though.
         edited = re.sub(rf"(?<![\w-]){re.escape(code)}(?![\w-])", "REMOVED", source)
         with contextlib.suppress(DecklabError):

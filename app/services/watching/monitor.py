@@ -11,7 +11,7 @@ from sqlalchemy import Row, func, select, true
 from sqlalchemy.orm import Session
 
 from app.design import Study
-from app.recruit import PLATFORMS
+from app.recruit import LINK, PLATFORMS
 from app.services import studies
 from app.services.formats import cents
 from app.services.lab import Lab
@@ -104,7 +104,7 @@ class Overview:
     def underpayment(self) -> str | None:
         """A warning, if people take so long that the fixed pay is below the platform's minimum."""
         currency, paid = self.study.pay.currency, self.pace.fixed_hourly_cents
-        platform = PLATFORMS[self.stored.platform or "link"]
+        platform = PLATFORMS[self.stored.platform or LINK]
         least = platform.min_hourly_cents.get(currency, 0)
         if paid is None or paid >= least:
             return None

@@ -11,6 +11,7 @@ from markupsafe import Markup, escape
 from werkzeug.exceptions import HTTPException
 
 from app.errors import DecklabError
+from app.recruit import PLATFORMS
 from app.services import formats, studies
 from app.services.lab import NotFound
 from app.store.tables import Source
@@ -56,6 +57,7 @@ def dress(app: Flask, admin: Blueprint) -> None:
     ):
         app.add_template_filter(format)
     app.add_template_filter(_ago, "ago")
+    app.jinja_env.globals["platforms"] = PLATFORMS
     app.add_template_filter(_with_code, "with_code")
     admin.register_error_handler(DecklabError, _refused)
     admin.register_error_handler(HTTPException, _http_error)

@@ -32,7 +32,6 @@ def page(name: str) -> str:
         shown=SHOWN,
         owed=owed,
         undecided=payees.undecided(lab, name),
-        platforms=PLATFORMS,
         by_api=adverts.published_id(adverts.launch_of(lab, name)) is not None,
         restored=pay.awaits_reconciling(lab, name),
         batches=settle.batches(lab, name),

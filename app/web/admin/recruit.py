@@ -27,16 +27,16 @@ def page(name: str) -> str:
     return study_page(
         "admin/recruit.html",
         name,
-        platforms=PLATFORMS,
+        apis={key: each.usable_api(lab.settings) for key, each in PLATFORMS.items()},
         launch=started,
         by_api=adverts.published_id(started) is not None,
         offer=offer,
         settings=offer and offers.setting_lines(offer),
         codes=offer and offers.code_lines(offer),
         problems=list(general_problems(lab, stored, study)),
-        has_token=bool(lab.settings.prolific_token),
+        exporter=sync.exporting_platform(lab, name),
         comparison=sync.compare(lab, name),
-        credit_due=credit.due(lab, name) if stored.platform == "sona" else [],
+        credit_due=credit.due(lab, name) if offer and offer.platform.credit else [],
     )
 
 

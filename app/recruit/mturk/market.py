@@ -23,14 +23,14 @@ from app.recruit.market import (
     Advert,
     AdvertState,
     Bonus,
-    Progress,
     Refused,
     Standing,
     Submission,
+    SubmissionState,
     Terms,
     Unclear,
 )
-from app.recruit.mturk import SANDBOX
+from app.recruit.platform import SANDBOX
 
 SANDBOX_URL = "https://mturk-requester-sandbox.us-east-1.amazonaws.com"
 SCHEMA = "http://mechanicalturk.amazonaws.com/AWSMechanicalTurkDataSchemas/2006-07-14/"
@@ -190,5 +190,5 @@ def _standing(hit: dict[str, Any]) -> Standing:
 
 def _submission(row: dict[str, Any]) -> Submission:
     code = re.search(r">code</QuestionIdentifier>\s*<FreeText>([\w-]+)<", row.get("Answer", ""))
-    progress = Progress(row["AssignmentStatus"].lower())
+    progress = SubmissionState(row["AssignmentStatus"].lower())
     return Submission(row["WorkerId"], row["AssignmentId"], progress, code[1] if code else None)

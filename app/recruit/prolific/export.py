@@ -7,11 +7,10 @@ from collections.abc import Iterator
 from itertools import islice
 
 from app.errors import DecklabError
-from app.recruit.market import Progress, Submission
-from app.recruit.platform import PLATFORM_ID
-from app.recruit.prolific import read_progress
+from app.recruit.market import Submission, SubmissionState
+from app.recruit.platform import MAX_EXPORT_BYTES, PLATFORM_ID
+from app.recruit.prolific.statuses import read_progress
 
-MAX_BYTES = 20_000_000
 TITLE_LINES = 20
 COLUMNS = ("Participant id", "Submission id", "Status", "Completion code")
 
@@ -19,8 +18,9 @@ Rows = Iterator[tuple[int, list[str]]]
 
 
 def read_export(content: bytes, where: str) -> list[Submission]:
-    if len(content) > MAX_BYTES:
-        raise DecklabError(f"{where} is over {MAX_BYTES // 10**6} MB. Is it Prolific's export?")
+    if len(content) > MAX_EXPORT_BYTES:
+        size = MAX_EXPORT_BYTES // 10**6
+        raise DecklabError(f"{where} is over {size} MB. Is it Prolific's export?")
     header, rows = _find_header(content.decode("utf-8-sig", errors="replace"), where)
     places = [header.index(_plain(column)) for column in COLUMNS]
     found: dict[str, Submission] = {}
@@ -72,6 +72,6 @@ def _submission(cells: list[str], place: str) -> Submission:
                 "changed it: use the file as Prolific gave it."
             )
     progress = read_progress(status)
-    if progress is Progress.OTHER and status.upper() != "UNKNOWN":
+    if progress is SubmissionState.OTHER and status.upper() != "UNKNOWN":
         raise DecklabError(f'{place}: "{status[:40]}" is not one of Prolific\'s statuses.')
     return Submission(participant, attempt, progress, code or None)

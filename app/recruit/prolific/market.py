@@ -18,9 +18,10 @@ from app.recruit.market import (
     Terms,
     Unclear,
 )
-from app.recruit.prolific import MIN_HOURLY_CENTS, read_progress
-from app.recruit.prolific_advert import Json, study_body
-from app.recruit.prolific_http import ProlificHttp
+from app.recruit.prolific import MIN_HOURLY_CENTS
+from app.recruit.prolific.advert import Json, study_body
+from app.recruit.prolific.http import ProlificHttp
+from app.recruit.prolific.statuses import read_progress
 
 PROJECT = "Decklab"
 APPROVALS_PER_CALL = 1000

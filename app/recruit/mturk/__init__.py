@@ -4,14 +4,13 @@ from importlib.util import find_spec
 
 from app.design.exits import Exit
 from app.design.recruitment import Recruitment
-from app.errors import DecklabError
+from app.errors import missing_extra
 from app.recruit.market import Market
-from app.recruit.platform import Arrival, BadArrival, Platform, Query, WayBack, read_id
+from app.recruit.platform import Api, Arrival, BadArrival, Platform, Query, WayBack, read_id
 from app.settings import Settings
 
 SUBMIT_ORIGINS = ("https://www.mturk.com", "https://workersandbox.mturk.com")
 FRAME_ORIGINS = (*SUBMIT_ORIGINS, "https://worker.mturk.com")
-SANDBOX = "sandbox"
 NOT_ACCEPTED = "ASSIGNMENT_ID_NOT_AVAILABLE"
 
 
@@ -40,8 +39,8 @@ def _way_back(arrival: Arrival, way: Exit, code: str, recruitment: Recruitment) 
 
 def _open_market(settings: Settings, account: str | None) -> Market:
     if not find_spec("boto3"):
-        raise DecklabError('Mechanical Turk needs an extra: pip install "decklab[mturk]"')
-    from app.recruit.mturk_market import MturkMarket
+        raise missing_extra("boto3")
+    from app.recruit.mturk.market import MturkMarket
 
     return MturkMarket(account)
 
@@ -55,5 +54,9 @@ PLATFORM = Platform(
     frame_origins=FRAME_ORIGINS,
     form_origins=SUBMIT_ORIGINS,
     min_hourly_cents={"USD": 0},
-    open_market=_open_market,
+    api=Api(
+        "Creates an external HIT with the server's AWS credentials, after showing its cost.",
+        _open_market,
+        has_sandbox=True,
+    ),
 )
