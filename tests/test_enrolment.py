@@ -1,3 +1,4 @@
+import re
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -58,6 +59,15 @@ def test_simultaneous_arrivals_neither_overfill_nor_double(lab):
         doors = list(pool.map(lambda index: enrol(lab, visit(f"w{index // 2}")), range(20)))
     assert set(Counter(door.token for door in doors if door.token).values()) == {2}
     assert count(lab, Participant.condition) == {("E",): 3, ("DE",): 3}
+
+
+def test_a_refusal_that_is_sent_again_counts_once(lab, http):
+    studies.publish(lab, small_study())
+    doors = [f"/s/small?participant={name}" for name in "ab"]
+    keys = [re.search(r'name="page" value="(\w+)"', http.get(door).text)[1] for door in doors]
+    for door, key in [*zip(doors, keys, strict=True)] * 2:
+        assert http.post(door, data={"consent": "no", "page": key}).status_code == 200
+    assert count(lab, Tally.reason, Tally.people) == {("no_consent", 2): 1}
 
 
 def test_looking_creates_nothing_and_leaving_stores_only_a_count(lab):

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from sqlalchemy import func, select
 from sqlalchemy.exc import OperationalError
 
-from app.design import load_study, parse_study
+from app.design import load_study, parse_study, questions
 from app.design.exits import Exit
 from app.design.questions import Question
 from app.design.steps import with_plain_numbers
@@ -19,6 +19,7 @@ from app.design.texts import Texts
 from app.services import studies
 from app.services.playing import enrol, runs
 from app.services.playing.enrol import Refusal
+from app.services.sharing.export import export_study
 from app.services.studies import Ticket
 from app.store.tables import Answer, Participant, Source, State, Status, Tally
 from tests.browser.studies import QUESTIONS, design, translated
@@ -342,3 +343,23 @@ def test_a_number_written_in_any_language_reads_back(number, language):
     written = format_decimal(number, locale=language.replace("-", "_"))
     typed = with_plain_numbers([question], {"n": written}, language)
     assert float(question.read(typed["n"], Texts())) == float(number)
+
+
+def test_a_new_kind_of_question_is_one_entry(lab, http, monkeypatch, tmp_path):
+    def read_year(question, typed, texts):
+        if not re.fullmatch(r"\d{4}", typed):
+            raise questions.BadAnswer("Four digits, please.")
+        return typed
+
+    kind = questions.Kind("line", "number", read_year, lambda question, rng: "1990")
+    monkeypatch.setitem(questions.KINDS, "year", kind)
+    asked = '[[questions]]\nname = "born"\ntext = "Born in?"\nkind = "Year"'
+    studies.publish(lab, small_study(more=asked))
+    person = Person(http)
+    person.play()
+    assert '<input id="answer-born"' in person.page()
+    assert "Four digits, please." in person.go_on(born="90").text
+    person.go_on(born="1990")
+    export_study(lab, "small", tmp_path / "out")
+    assert "answer_born,number" in (tmp_path / "out/codebook.csv").read_text("utf-8")
+    assert ",1990" in (tmp_path / "out/participants.csv").read_text("utf-8")

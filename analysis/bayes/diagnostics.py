@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from arviz_stats import base
 
-from analysis.data.dataset import count
+from app.words import count
 
 array_stats: Any = base.array_stats  # type: ignore[attr-defined]  # ArviZ has no annotations
 

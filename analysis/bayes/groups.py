@@ -8,8 +8,8 @@ import pandas as pd
 from analysis.arrays import Numbers
 from analysis.data import CELL, Dataset
 from analysis.data.dataset import cell_names
-from app.design.section import suggest
 from app.errors import DecklabError
+from app.words import suggest
 
 EVERYBODY = "all"
 MOST_GROUPS = 60

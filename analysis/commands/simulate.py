@@ -51,9 +51,9 @@ def command(
 
     STUDY is a preset, a study file or a stored study's name.
     """
-    from analysis.data.dataset import count
     from analysis.models import get_model
     from analysis.simulation import Simulation
+    from app.words import count
 
     chosen = get_model(model).adjusted(dict(params), dict(bounds))
     simulation = Simulation.of(study, chosen, participants, seed, conditions=conditions)

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 
 from app.design import Study
-from app.design.section import suggest
 from app.errors import DecklabError
+from app.words import suggest
 
 NO_COLUMN = "none"
 _NUMBERED = ("", "id", "no", "nr", "num", "number")

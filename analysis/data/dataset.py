@@ -11,6 +11,7 @@ import pandas as pd
 
 from analysis.data.cells import natural
 from app.design import Condition, Study
+from app.words import count
 
 CELL = ["study", "condition"]
 PERSON = [*CELL, "participant"]
@@ -157,7 +158,3 @@ def cell_names(cells: Iterable[Cell]) -> dict[tuple[str, str], str]:
     if len(sizes) == 1:
         return {key: key[1] for key in keys}
     return {key: " ".join(key) if sizes[key[0]] > 1 else key[0] for key in keys}
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -5,11 +5,12 @@ from collections.abc import Iterator, Sequence
 import pandas as pd
 
 from analysis.data.columns import NAMES
-from analysis.data.dataset import CELL, Dataset, count
+from analysis.data.dataset import CELL, Dataset
 from analysis.data.decks import as_designed
 from analysis.data.origins import source_names
 from analysis.data.sheets import Sheet
 from analysis.data.stack import Rows
+from app.words import count
 
 SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars", " ": "spaces"}
 ABSENT = {

@@ -18,8 +18,8 @@ from analysis.data.sheets import File, Sheet, read_sheets
 from analysis.data.stack import Rows, Stack, in_order
 from analysis.data.wide import companions, is_wide, read_wide
 from app.design import Study
-from app.design.section import suggest
 from app.errors import DecklabError
+from app.words import suggest
 
 ONE_CONDITION = "all"
 

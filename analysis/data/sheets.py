@@ -17,8 +17,8 @@ from python_calamine import CalamineError, CalamineWorkbook
 
 from analysis.data.cells import TRUTH, Array, each, is_missing, label, number
 from analysis.data.columns import KNOWN, Reading, plain, wide_column
-from app.design.section import suggest
 from app.errors import DecklabError
+from app.words import suggest
 
 File = Path | zipfile.Path
 

@@ -19,8 +19,8 @@ from analysis.data.sheets import TABLES, File, check_size, folder_of
 from analysis.data.stored import find_study, read_stored
 from analysis.data.versions import join_exports
 from app.design import Study
-from app.design.section import suggest
 from app.errors import DecklabError
+from app.words import suggest
 
 MAX_DEPTH = 3
 WHOLE = {"points", "gain", "loss", "position", "total_points", "trials", "bonus_cents"}

@@ -11,7 +11,6 @@ import pandas as pd
 from analysis.arrays import Numbers, history_of, take_people
 from analysis.compiling import compiled
 from analysis.data import PERSON, Dataset
-from analysis.data.dataset import count
 from analysis.engine import History, running_log_likelihood
 from analysis.fitting.choosing import ModelChoice, checked, parameter_names, reading_notes
 from analysis.fitting.search import STARTS_PER_PARAMETER, Estimates, search
@@ -19,6 +18,7 @@ from analysis.fitting.surface import UNUSABLE
 from analysis.models import Model
 from analysis.parallel import parallel_map
 from app.errors import DecklabError
+from app.words import count
 
 CHUNK = 1024  # the most people in one job
 SHORTEST = 256  # trials are padded to this, or to a higher power of two

@@ -13,7 +13,6 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from analysis.data import PERSON, find_study
-from analysis.data.dataset import count
 from analysis.fitting.choosing import ModelChoice, get_models
 from analysis.fitting.methods import Results, identified
 from analysis.fitting.ml import fit_ml
@@ -24,6 +23,7 @@ from analysis.planning.population import SPREAD, Population, earlier_fits, resiz
 from analysis.report.style import save
 from app.design import Study
 from app.errors import DecklabError
+from app.words import count
 
 RUN = ["simulated", "repetition"]
 ESTIMATES = ["model", "parameter", "repetition", *PERSON[1:], "true", "estimate", "at_bound"]

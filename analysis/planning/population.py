@@ -17,8 +17,8 @@ from analysis.models import MODELS, Model, Parameter
 from analysis.report.published import usual_names
 from analysis.simulation import simulate
 from app.design import Condition, Study
-from app.design.section import suggest
 from app.errors import DecklabError
+from app.words import suggest
 
 SPREAD = 0.5
 MAX_TRIALS = 20_000_000  # in one simulated study

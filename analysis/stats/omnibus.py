@@ -10,7 +10,6 @@ import numpy as np
 import pandas as pd
 from scipy import linalg, special
 
-from analysis.data.dataset import count
 from analysis.stats.design import Design
 from analysis.stats.mixed import (
     CellMeans,
@@ -19,6 +18,7 @@ from analysis.stats.mixed import (
     fit_binomial,
     fit_linear,
 )
+from app.words import count
 
 Row = dict[str, Any]
 

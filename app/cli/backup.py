@@ -8,6 +8,7 @@ from pathlib import Path
 import click
 
 from app.settings import Settings
+from app.words import count
 
 
 @click.command()
@@ -51,11 +52,9 @@ def restore(file: Path, overwrite: bool) -> None:
 
 
 def _summary(rows: Counter[str]) -> str:
-    singular = {"studies": "study", "participants": "participant", "trials": "trial"}
-    counts = [
-        f"{rows[many]:,} {one if rows[many] == 1 else many}" for many, one in singular.items()
-    ]
-    return "{}, {} and {}".format(*counts)
+    studies = count(rows["studies"], "study", "studies")
+    people, trials = (count(rows[f"{noun}s"], noun) for noun in ("participant", "trial"))
+    return f"{studies}, {people} and {trials}"
 
 
 @contextmanager

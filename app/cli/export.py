@@ -5,20 +5,15 @@ from pathlib import Path
 
 import click
 
-from app.cli.options import with_progress
+from app.cli.options import opened, out_option, source_option, with_progress
+from app.words import count
 
 
 @click.command()
 @click.argument("study")
-@click.option("--out", required=True, type=click.Path(path_type=Path), help="The folder to write.")
+@out_option
 @click.option("--overwrite", is_flag=True, help="Replace an earlier export in that folder.")
-@click.option(
-    "--source",
-    type=click.Choice(["live", "preview", "simulated"], case_sensitive=False),
-    default="live",
-    show_default=True,
-    help="Whose data to export.",
-)
+@source_option
 @click.option(
     "--separator",
     type=click.Choice([",", ";"]),
@@ -33,22 +28,18 @@ def export(
     from itertools import chain
 
     from app.design.export_format import write_folder
-    from app.services.lab import open_lab
     from app.services.sharing.export import log_export, snapshot
-    from app.services.studies import stored_name
     from app.store.tables import Source
 
-    name = stored_name(study)
-    with open_lab(create=False) as lab:
+    with opened(study) as (lab, name):
         with snapshot(lab, name, Source(source)) as data:
             files = chain(data.hbayesdm_files() if hbayesdm else (), data.files(separator))
             write_folder(with_progress(files), out, overwrite)
         log_export(lab, name, Source(source))
     manifest = json.loads((out / "manifest.json").read_text(encoding="utf-8"))
-    people, trials = (
-        manifest["files"][f"{table}.csv"]["rows"] for table in ("participants", "trials")
-    )
-    click.echo(f"Wrote {people:,} {source} participants and {trials:,} trials to {out}.")
-    for reason, count in manifest["left_out"].items():
+    people = count(manifest["files"]["participants.csv"]["rows"], f"{source} participant")
+    trials = count(manifest["files"]["trials.csv"]["rows"], "trial")
+    click.echo(f"Wrote {people} and {trials} to {out}.")
+    for reason, number in manifest["left_out"].items():
         hint = "" if reason in ("withdrawn", "erased") else f" (export them with --source {reason})"
-        click.echo(f"Left out: {count:,} {reason}{hint}.")
+        click.echo(f"Left out: {number:,} {reason}{hint}.")

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from app.cli.options import agree, yes_option
+from app.cli.options import agree, opened, yes_option
 from app.errors import DecklabError
 
 if TYPE_CHECKING:
@@ -93,12 +93,9 @@ def _describe(offer: "Offer") -> None:
 def advert(study: str, state: str | None, places: int | None, yes: bool) -> None:
     """Show or change a launched study's advert."""
     from app.recruit.market import AdvertState
-    from app.services.lab import open_lab
     from app.services.recruiting import adverts
-    from app.services.studies import stored_name
 
-    name = stored_name(study)
-    with open_lab(create=False) as lab:
+    with opened(study) as (lab, name):
         if places and agree(adverts.places_question(lab, name, places), yes):
             adverts.raise_places(lab, name, places)
         if state:

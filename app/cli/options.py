@@ -1,6 +1,7 @@
 """The options, questions and signs of progress that commands share."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -10,6 +11,7 @@ if TYPE_CHECKING:
     from rich.status import Status
 
     from app.design.export_format import File
+    from app.services.lab import Lab
 
 url_option = click.option(
     "--url",
@@ -24,7 +26,21 @@ source_option = click.option(
     show_default=True,
     help="Whose data to use.",
 )
+out_option = click.option(
+    "--out", required=True, type=click.Path(path_type=Path), help="The folder to write."
+)
 READABLE_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+
+
+@contextmanager
+def opened(study: str) -> Iterator[tuple["Lab", str]]:
+    """The lab's data, and the name under which a STUDY argument is stored there."""
+    from app.services.lab import open_lab
+    from app.services.studies import stored_name
+
+    name = stored_name(study)
+    with open_lab(create=False) as lab:
+        yield lab, name
 
 
 def waiting() -> "Status":

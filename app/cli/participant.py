@@ -1,16 +1,15 @@
 """`participant`, whose commands each concern one person."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
-from app.cli.options import source_option, yes_option
+from app.cli.options import opened, out_option, source_option, yes_option
+from app.words import count
 
 if TYPE_CHECKING:
-    from app.services.lab import Lab
     from app.services.watching.review import Record
 
 
@@ -22,15 +21,6 @@ def participant() -> None:
     """
 
 
-@contextmanager
-def _opened(study: str) -> Iterator[tuple["Lab", str]]:
-    from app.services.lab import open_lab
-    from app.services.studies import stored_name
-
-    with open_lab(create=False) as lab:
-        yield lab, stored_name(study)
-
-
 @participant.command("list")
 @click.argument("study")
 @click.option("--flagged", is_flag=True, help="Only people with a quality flag.")
@@ -40,16 +30,16 @@ def list_people(study: str, flagged: bool, source: str) -> None:
     from app.services.watching import review
     from app.store.tables import Source
 
-    with _opened(study) as (lab, name):
-        count = 0
+    with opened(study) as (lab, name):
+        listed = 0
         for line in review.everyone(
             lab, review.Filter(name, source=Source(source), flagged=flagged)
         ):
-            person, count = line.person, count + 1
+            person, listed = line.person, listed + 1
             notes = ["excluded"] * bool(person.exclusion_reason) + [f.name for f in line.flags]
             cells = f"{person.pseudonym}  {person.condition:10}  {line.status:12}"
             click.echo(f"{cells}  {person.trials:4} trials  {', '.join(notes)}".rstrip())
-    click.echo(f"{count:,} {'flagged ' * flagged}{source} participant{'s' * (count != 1)}.")
+    click.echo(count(listed, f"{'flagged ' * flagged}{source} participant") + ".")
 
 
 @participant.command()
@@ -59,7 +49,7 @@ def show(study: str, id: str) -> None:
     """Show a person's record, flags and payments."""
     from app.services.watching import review
 
-    with _opened(study) as (lab, name):
+    with opened(study) as (lab, name):
         record = review.record(lab, name, id)
     for label, value in _facts(record):
         click.echo(f"{label + ':':17} {value}")
@@ -96,7 +86,7 @@ def exclude(study: str, id: str, reason: str) -> None:
     """Leave a person out of analyses, and reopen their place."""
     from app.services.watching import review
 
-    with _opened(study) as (lab, name):
+    with opened(study) as (lab, name):
         person = review.exclude(lab, name, id, reason)
     click.echo(f"Excluded {person.pseudonym}. Their place is open again; their pay is unchanged.")
 
@@ -108,7 +98,7 @@ def include(study: str, id: str) -> None:
     """Undo an exclusion."""
     from app.services.watching import review
 
-    with _opened(study) as (lab, name):
+    with opened(study) as (lab, name):
         click.echo(f"{review.include(lab, name, id).pseudonym} is not excluded.")
 
 
@@ -121,7 +111,7 @@ def relabel(study: str, id: str, source: str) -> None:
     from app.services.watching import review
     from app.store.tables import Source
 
-    with _opened(study) as (lab, name):
+    with opened(study) as (lab, name):
         person = review.relabel(lab, name, id, Source(source))
     click.echo(f"{person.pseudonym} now counts as {person.source}.")
 
@@ -129,13 +119,13 @@ def relabel(study: str, id: str, source: str) -> None:
 @participant.command()
 @click.argument("study")
 @click.argument("id")
-@click.option("--out", required=True, type=click.Path(path_type=Path), help="The folder to write.")
+@out_option
 def export(study: str, id: str, out: Path) -> None:
     """Write all that is stored about a person."""
     from app.design.export_format import write_folder
     from app.services.sharing import privacy
 
-    with _opened(study) as (lab, name):
+    with opened(study) as (lab, name):
         write_folder(privacy.own_files(lab, name, id), out)
     click.echo(f"Wrote their data to {out}.")
 
@@ -149,7 +139,7 @@ def erase(study: str, id: str, yes: bool) -> None:
     from app.services.sharing import privacy
     from app.services.watching import review
 
-    with _opened(study) as (lab, name):
+    with opened(study) as (lab, name):
         person = review.record(lab, name, id).person
         if not yes:
             who = f"{person.pseudonym} ({person.external_id}, {person.trials} trials)"

@@ -6,8 +6,16 @@ from typing import TYPE_CHECKING
 
 import click
 
-from app.cli.options import READABLE_FILE, agree, read_start, waiting, yes_option
+from app.cli.options import (
+    READABLE_FILE,
+    agree,
+    opened,
+    read_start,
+    waiting,
+    yes_option,
+)
 from app.errors import DecklabError
+from app.words import people
 
 if TYPE_CHECKING:
     from app.services.lab import Lab
@@ -44,14 +52,11 @@ def pay(
     yes: bool,
 ) -> None:
     """Pay the bonuses that are owed, through the platform or by a file."""
-    from app.services.lab import open_lab
     from app.services.paying import settle
-    from app.services.studies import stored_name
 
     if sum(map(bool, (file, mark_paid, mark_unpaid, reconcile or paid_file))) > 1:
         raise click.UsageError("Give one of --file, --mark-paid, --mark-unpaid and --reconcile.")
-    name = stored_name(study)
-    with open_lab(create=False) as lab:
+    with opened(study) as (lab, name):
         if batch := mark_paid or mark_unpaid:
             if mark_paid or agree(f"Was nobody in {batch} paid? All will be owed again.", yes):
                 settle.decide(lab, name, batch, was_paid=bool(mark_paid))
@@ -178,12 +183,12 @@ def _mention_loose_ends(lab: "Lab", plan: "Plan") -> None:
         if line.batch.state in ledger.UNSETTLED or line.is_overdue:
             amount = format_money(line.total_cents, line.currency)
             click.echo(
-                f"Batch {line.batch.id} ({amount} to {ledger.people(line.people)}) is "
+                f"Batch {line.batch.id} ({amount} to {people(line.people)}) is "
                 f"{line.batch.state}: {settle.MEANINGS[line.batch.state]} When you know, run "
                 f"decklab pay {plan.study} --mark-paid {line.batch.id} (or --mark-unpaid)."
             )
     if left := len(payees.undecided(lab, plan.study)):
-        click.echo(f"{ledger.people(left)} left early. To pay them something: decklab adjust")
+        click.echo(f"{people(left)} left early. To pay them something: decklab adjust")
 
 
 @click.command(context_settings={"ignore_unknown_options": True})  # so that -0.50 is an amount
@@ -196,12 +201,10 @@ def adjust(study: str, participant: str, amount: str, reason: str) -> None:
 
     PARTICIPANT is Decklab's id or the platform's. AMOUNT is like 0.50 or -0.25.
     """
-    from app.services.lab import open_lab
     from app.services.paying import payees
-    from app.services.studies import stored_name
 
-    with open_lab(create=False) as lab:
-        account = payees.adjust(lab, stored_name(study), participant, amount, reason)
+    with opened(study) as (lab, name):
+        account = payees.adjust(lab, name, participant, amount, reason)
     click.echo(
         f"{account.external_id} is now owed {account.owed}. Pay it with: decklab pay {study}"
     )

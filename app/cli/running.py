@@ -2,7 +2,7 @@
 
 import click
 
-from app.cli.options import url_option, yes_option
+from app.cli.options import opened, url_option, yes_option
 
 
 @click.command()
@@ -47,7 +47,7 @@ def preview(study: str, condition: str | None, url: str | None) -> None:
 @click.command()
 @click.argument("study")
 def pause(study: str) -> None:
-    """Turn newcomers away for now. People in progress finish."""
+    """Turn newcomers away for now, and pause the advert."""
     _set_state(study, "paused")
 
 
@@ -61,16 +61,13 @@ def resume(study: str) -> None:
 @click.command()
 @click.argument("study")
 def close(study: str) -> None:
-    """End a study's collection. People in progress finish."""
+    """End a study's collection, and pause the advert."""
     _set_state(study, "closed")
 
 
 def _set_state(study: str, state: str) -> None:
-    from app.services import studies
-    from app.services.lab import open_lab
+    from app.services.recruiting.adverts import set_study_state
     from app.store.tables import State
 
-    name = studies.stored_name(study)
-    with open_lab(create=False) as lab:
-        studies.set_state(lab, name, State(state))
-        click.echo(studies.describe_state(studies.current(lab, name)[0]))
+    with opened(study) as (lab, name):
+        click.echo(set_study_state(lab, name, State(state)))

@@ -5,7 +5,14 @@ from typing import TYPE_CHECKING
 
 import click
 
-from app.cli.options import READABLE_FILE, agree, read_start, waiting, yes_option
+from app.cli.options import (
+    READABLE_FILE,
+    agree,
+    opened,
+    read_start,
+    waiting,
+    yes_option,
+)
 from app.errors import DecklabError
 
 if TYPE_CHECKING:
@@ -22,12 +29,9 @@ def sync(study: str, file: Path | None) -> None:
     """
     from app.cli.console import print_table
     from app.recruit.platform import MAX_EXPORT_BYTES
-    from app.services.lab import open_lab
     from app.services.recruiting import sync as service
-    from app.services.studies import stored_name
 
-    name = stored_name(study)
-    with open_lab(create=False) as lab:
+    with opened(study) as (lab, name):
         if file:
             content = read_start(file, MAX_EXPORT_BYTES)
             freed = service.import_export(lab, name, content, str(file))
@@ -52,23 +56,22 @@ def approve(study: str, yes: bool) -> None:
     """Approve the submissions whose data is all here, or grant missing course credit."""
     from app.recruit import LINK, PLATFORMS
     from app.services import studies
-    from app.services.lab import open_lab
 
-    with open_lab(create=False) as lab:
-        stored, _ = studies.current(lab, studies.stored_name(study))
+    with opened(study) as (lab, name):
+        stored, _ = studies.current(lab, name)
         platform = PLATFORMS[stored.platform or LINK]
         if platform.credit:
-            _grant_credit(lab, stored.name, platform.label)
+            _grant_credit(lab, name, platform.label)
         elif stored.platform and not (platform.api or platform.read_export):
             raise DecklabError(f"Approve {platform.label}'s participants on its own site.")
         else:
-            _approve(lab, stored.name, yes)
+            _approve(lab, name, yes)
 
 
 def _approve(lab: "Lab", name: str, yes: bool) -> None:
-    from app.services.paying.ledger import people
     from app.services.recruiting import adverts
     from app.services.recruiting import sync as service
+    from app.words import people
 
     remote = adverts.remote_of(lab, name)
     if remote or not service.compare(lab, name).submissions:
@@ -88,8 +91,8 @@ def _approve(lab: "Lab", name: str, yes: bool) -> None:
 
 
 def _grant_credit(lab: "Lab", name: str, label: str) -> None:
-    from app.services.paying.ledger import people
     from app.services.recruiting.credit import grant_due
+    from app.words import people
 
     with waiting():
         granted, failures = grant_due(lab, name)

@@ -8,12 +8,13 @@ from math import lcm
 from babel import Locale, numbers
 
 from app.design.money import format_money
-from app.design.section import Mistake, Place, suggest
+from app.design.section import Mistake, Place
 from app.design.study import Condition, Study
 from app.design.studyfile import StudyFile, TaskKeys
 from app.design.task import Option, Outcome, Task
 from app.design.texts import FACTS, PLACEHOLDER, Texts, fill
 from app.design.wording import format_number, percent
+from app.words import suggest
 
 STATISTICS_TERMS = ("block", "condition", "participant", "study", "trial")
 

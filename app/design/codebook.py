@@ -111,7 +111,7 @@ def _answer_columns(studies: Sequence[Study]) -> list[Column]:
     questions = [question for study in studies for question in study.questions]
     columns = []
     for name, question in {question.name: question for question in questions}.items():
-        kinds = {other.kind for other in questions if other.name == name}  # versions may differ
+        kinds = {q.rules.answers for q in questions if q.name == name}  # versions may differ
         kind: Kind = "number" if kinds == {"number"} else "text"
         columns.append(
             replace(

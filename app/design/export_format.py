@@ -85,23 +85,35 @@ def export_files(
     separator: str = ",",
 ) -> Iterator[File]:
     """Each file's name and bytes. Read each to its end before asking for the next."""
-    listing: dict[str, dict[str, object]] = {}
+    sheets = {**tables, "codebook.csv": codebook(tables)}
+    csvs = {name: CsvFile(table, separator) for name, table in sheets.items()}
+    sources = [(f"studies/{study.hash}.toml", [study.source.encode()]) for study in studies]
+    sums: dict[str, str] = {}
+    yield from summed([*csvs.items(), *sources], into=sums)
+    rows = {name: {"rows": file.rows} for name, file in csvs.items()}
+    listing = {name: {**rows.get(name, {}), "sha256": digest} for name, digest in sums.items()}
+    yield manifest({**facts, "files": listing})
 
-    def listed(name: str, chunks: Iterable[bytes]) -> Iterator[bytes]:
+
+def summed(files: Iterable[File], into: dict[str, str]) -> Iterator[File]:
+    """The same files. Each one's SHA-256 is noted once it has been read."""
+
+    def passing(name: str, chunks: Iterable[bytes]) -> Iterator[bytes]:
         digest = hashlib.sha256()
         for chunk in chunks:
             digest.update(chunk)
             yield chunk
-        rows = {"rows": chunks.rows} if isinstance(chunks, CsvFile) else {}
-        listing[name] = {**rows, "sha256": digest.hexdigest()}
+        into[name] = digest.hexdigest()
 
-    for name, table in {**tables, "codebook.csv": codebook(tables)}.items():
-        yield name, listed(name, CsvFile(table, separator))
-    for study in studies:
-        name = f"studies/{study.hash}.toml"
-        yield name, listed(name, [study.source.encode()])
-    manifest = {"format": FORMAT, "software": __version__, **facts, "files": listing}
-    yield "manifest.json", [json.dumps(manifest, indent=2, ensure_ascii=False).encode() + b"\n"]
+    return ((name, passing(name, chunks)) for name, chunks in files)
+
+
+def manifest(facts: Mapping[str, object]) -> File:
+    return json_file("manifest.json", {"format": FORMAT, "software": __version__, **facts})
+
+
+def json_file(name: str, content: object) -> File:
+    return name, [json.dumps(content, indent=2, ensure_ascii=False, default=str).encode() + b"\n"]
 
 
 def write_folder(files: Iterable[File], out: Path, overwrite: bool = False) -> None:

@@ -9,11 +9,12 @@ from pydantic import ValidationError
 
 from app.design.building import build_study
 from app.design.mistakes import Problem, StudyFileError, problems_in, syntax_problem
-from app.design.section import Mistake, suggest
+from app.design.section import Mistake
 from app.design.study import Study
 from app.design.studyfile import StudyFile
 from app.design.texts import PLACEHOLDER
 from app.errors import DecklabError
+from app.words import suggest
 
 PRESETS = Path(__file__).parent / "presets"
 MAX_BYTES = 300_000

@@ -10,9 +10,10 @@ from typing import Any, get_args
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
-from app.design.section import Mistake, Place, suggest
+from app.design.section import Mistake, Place
 from app.design.studyfile import StudyFile
 from app.errors import DecklabError
+from app.words import suggest
 
 MAX_REPORTED = 10
 TOKEN = re.compile(

@@ -1,14 +1,17 @@
-"""Questions, and the reading of their answers."""
+"""Questions, and the reading of their answers. A new kind of question is one entry in KINDS."""
 
+import math
 import re
 from collections.abc import Callable, Mapping, Sequence
 from decimal import Decimal
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, NamedTuple, Self
 
-from pydantic import Field, model_validator
+import numpy as np
+from pydantic import Field, field_validator, model_validator
 
 from app.design.section import AnyCase, Mistake, Name, NumberAsText, Section
 from app.design.texts import Texts, fill
+from app.words import suggest
 
 MAX_ANSWER_LENGTH = 5000
 Limit = Annotated[Decimal, Field(ge=-(10**15), le=10**15, decimal_places=8)]
@@ -21,9 +24,7 @@ class BadAnswer(ValueError):
 class Question(Section):
     name: Name = Field(description="The answer is exported as the column `answer_<name>`.")
     text: str = Field(min_length=1, max_length=5000, description="The question as it is asked.")
-    kind: Annotated[Literal["number", "choice", "text"], AnyCase] = Field(
-        description="`number`, `choice` or `text`."
-    )
+    kind: Annotated[str, AnyCase] = Field(description="Such as `number`, `choice` or `text`.")
     when: Annotated[Literal["before", "comprehension", "after"], AnyCase] = Field(
         "after",
         description="`before` the instructions, as a `comprehension` check, or `after` the task.",
@@ -40,9 +41,20 @@ class Question(Section):
     )
     conditions: tuple[str, ...] = Field((), description="Ask only in these conditions.")
 
+    @field_validator("kind")
+    @classmethod
+    def _known_kind(cls, kind: str) -> str:
+        if kind not in KINDS:
+            raise ValueError(f'"{kind[:60]}" is not a kind of question. {suggest(kind, KINDS)}')
+        return kind
+
+    @property
+    def rules(self) -> "Kind":
+        return KINDS[self.kind]
+
     @model_validator(mode="after")
     def _answerable(self) -> Self:
-        if (self.kind == "choice") != (len(self.choices) >= 2):
+        if (self.rules.control == "choices") != (len(self.choices) >= 2):
             raise Mistake(("choices",), 'List two or more choices, with kind = "choice" only')
         if self.min is not None and self.max is not None and self.min > self.max:
             raise Mistake(("max",), f"{self.max} is below the min of {self.min}. Raise it")
@@ -59,7 +71,7 @@ class Question(Section):
     def read(self, typed: str, texts: Texts) -> str | None:
         """The answer as it is stored, or None for one that was rightly left blank."""
         if typed.strip():
-            return READERS[self.kind](self, typed.strip(), texts)
+            return self.rules.read(self, typed.strip(), texts)
         if self.required:
             raise BadAnswer(texts.answer_missing)
         return None
@@ -96,10 +108,26 @@ def _read_text(question: Question, typed: str, texts: Texts) -> str:
     return answer
 
 
-READERS: dict[str, Callable[[Question, str, Texts], str]] = {
-    "number": _read_number,
-    "choice": _read_choice,
-    "text": _read_text,
+def _any_number(question: Question, rng: np.random.Generator) -> str:
+    low = question.min if question.min is not None else min(0, question.max or 0)
+    high = question.max if question.max is not None else low + 100
+    if math.ceil(low) > math.floor(high):
+        return f"{low:f}"
+    return str(rng.integers(math.ceil(low), math.floor(high), endpoint=True))
+
+
+class Kind(NamedTuple):
+    control: Literal["line", "box", "choices"]  # what the page shows
+    # Numbers are summarised and categories counted. Free text is neither reported nor archived.
+    answers: Literal["number", "category", "text"]
+    read: Callable[[Question, str, Texts], str]  # from what was typed to what is stored
+    example: Callable[[Question, np.random.Generator], str]  # a pilot's answer
+
+
+KINDS = {
+    "number": Kind("line", "number", _read_number, _any_number),
+    "choice": Kind("choices", "category", _read_choice, lambda q, rng: str(rng.choice(q.choices))),
+    "text": Kind("box", "text", _read_text, lambda q, rng: "Simulated answer"),
 }
 
 

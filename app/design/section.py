@@ -1,8 +1,6 @@
 """What every table of a study file has in common."""
 
 import re
-from collections.abc import Iterable
-from difflib import get_close_matches
 from typing import Annotated
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict
@@ -37,11 +35,3 @@ def _check_name(name: str) -> str:
 Name = Annotated[str, AfterValidator(_check_name)]
 AnyCase = BeforeValidator(lambda word: word.strip().lower() if isinstance(word, str) else word)
 NumberAsText = BeforeValidator(lambda value: str(value) if type(value) in (int, float) else value)
-
-
-def suggest(wrong: str, names: Iterable[str]) -> str:
-    """The fix for a name that is not known: its nearest spelling, or else all that are."""
-    known = {name.lower(): name for name in names}
-    if near := get_close_matches(wrong.lower()[:80], known, n=1):
-        return f'Did you mean "{known[near[0]]}"?'
-    return f"Use one of: {', '.join(known.values())}." if known else "None is defined yet."

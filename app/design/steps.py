@@ -54,7 +54,7 @@ def with_plain_numbers(
     """The typed answers, with a number written in the study's language, such as 2,5, as 2.5."""
     typed = {question.name: form.get(question.name, "") for question in questions}
     locale = Locale.parse(language, sep="-")
-    for name in (question.name for question in questions if question.kind == "number"):
+    for name in (question.name for question in questions if question.rules.answers == "number"):
         if re.fullmatch(r"[-+]?[\d.,]{1,25}", answer := typed[name].strip()):
             with suppress(numbers.NumberFormatError):  # the question then judges it as typed
                 typed[name] = f"{numbers.parse_decimal(answer, locale, strict=True):f}"

@@ -2,10 +2,10 @@
 
 from app.design.exits import Exit
 from app.design.recruitment import Recruitment
-from app.design.section import suggest
 from app.errors import DecklabError
 from app.recruit import connect, link, mturk, prolific, sona
 from app.recruit.platform import Arrival, BadArrival, Platform, Query, WayBack
+from app.words import suggest
 
 __all__ = [
     "FORM_ORIGINS",

@@ -7,11 +7,13 @@ from contextvars import ContextVar
 from sqlalchemy import Row, select
 from sqlalchemy.orm import Session
 
+from app.errors import DecklabError
 from app.services.lab import Lab
 from app.store.admin_tables import Action
 from app.store.tables import Participant, StoredStudy
 
 PAGE = 50
+MAX_REASON = 500
 actor: ContextVar[str | None] = ContextVar("actor", default=None)  # the admin pages set it
 
 Entry = Row[Action, str, str]
@@ -33,6 +35,13 @@ def record(
     who = actor.get() or f"{_user()} (command line)"
     about = {"study_id": study_id, "participant_id": participant_id}
     session.add(Action(at=lab.now(), actor=who, action=action, detail=detail, **about))
+
+
+def read_reason(typed: str, what: str) -> str:
+    reason = " ".join(typed.split())
+    if not (0 < len(reason) <= MAX_REASON and reason.isprintable()):
+        raise DecklabError(f"Give a reason for the {what}, in up to {MAX_REASON} characters.")
+    return reason
 
 
 def _user() -> str:

@@ -8,10 +8,10 @@ from sqlalchemy import select
 
 from app.design import Study, parse_study
 from app.design.mistakes import Problem, StudyFileError
-from app.design.section import suggest
 from app.services import audit, studies
 from app.services.lab import Lab, NotFound
 from app.store.tables import Participant, Source, StoredStudy, Version
+from app.words import suggest
 
 
 def create(lab: Lab, study: Study) -> StoredStudy:

@@ -12,7 +12,6 @@ from sqlalchemy.orm import Session
 from app.design import Study, load_study, preset_names
 from app.design.exits import Exit
 from app.design.loading import is_study_file
-from app.design.section import suggest
 from app.errors import DecklabError
 from app.services import audit
 from app.services.lab import Lab, NotFound, new_code, open_lab
@@ -20,6 +19,7 @@ from app.settings import Settings
 from app.store.database import Database
 from app.store.ledger_tables import Launch
 from app.store.tables import Source, State, StoredStudy, Version
+from app.words import suggest
 
 
 def find(session: Session, name: str, *, lock: bool = False) -> StoredStudy:
@@ -165,8 +165,7 @@ def set_state(lab: Lab, name: str, state: State) -> None:
 def describe_state(stored: StoredStudy) -> str:
     if stored.state is State.OPEN:
         return f"{stored.name} is open to newcomers."
-    advert = " Its advert is not affected: pause or stop that too." if stored.platform else ""
-    return f"{stored.name} is {stored.state}. People in progress can still finish.{advert}"
+    return f"{stored.name} is {stored.state}. People in progress can still finish."
 
 
 def exit_code(stored: StoredStudy, study: Study, way: Exit) -> str:

@@ -125,6 +125,12 @@ def is_included() -> ColumnElement[bool]:
     return and_(Participant.status.in_(FINISHED), Participant.exclusion_reason.is_(None))
 
 
+def is_playing(since: datetime | ColumnElement[datetime]) -> ColumnElement[bool]:
+    """Who holds a place besides the included. `since` is IDLE_LIMIT ago."""
+    p = Participant
+    return and_(p.status == Status.ACTIVE, p.last_seen_at > since, p.exclusion_reason.is_(None))
+
+
 class OfParticipant:
     participant_id: Mapped[int] = mapped_column(
         ForeignKey("participants.id", ondelete="CASCADE"), primary_key=True, sort_order=-1

@@ -8,7 +8,7 @@ from werkzeug.middleware.proxy_fix import ProxyFix
 from app.resources import resource
 from app.services.lab import Lab, open_lab
 from app.services.playing.play import Dealer
-from app.web import admin, errors, limits, participant, protocol
+from app.web import admin, errors, participant, protocol
 
 MAX_REQUEST_BYTES = 2_000_000
 
@@ -25,7 +25,6 @@ def create_app(lab: Lab | None = None) -> Flask:
     app.register_blueprint(protocol.routes)
     app.register_blueprint(participant.routes)
     admin.register(app)
-    app.before_request(limits.check_form)
     errors.register(app)
     wsgi: WSGIApplication = app.wsgi_app
     if proxies := lab.settings.proxies:

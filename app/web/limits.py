@@ -7,7 +7,7 @@ MAX_FORM_FIELDS = 1000
 
 def check_form() -> None:
     """Werkzeug counts fields only in uploads, and parses what it has of a form cut short."""
-    if request.mimetype != "application/x-www-form-urlencoded" or request.blueprint == "protocol":
+    if request.mimetype != "application/x-www-form-urlencoded":
         return
     body = request.get_data()
     if len(body) == request.max_content_length or body.count(b"&") >= MAX_FORM_FIELDS:

@@ -12,6 +12,7 @@ from app.services.lab import new_code
 from app.services.playing import enrol, runs
 from app.services.playing.enrol import Door, Refusal, Visit
 from app.services.recruiting import credit
+from app.web import limits
 from app.web import participant_pages as pages
 from app.web.context import current_lab
 
@@ -19,6 +20,7 @@ NOBODY = Arrival(LINK, "")
 YEAR_S = 365 * 24 * 3600
 
 routes = Blueprint("participant", __name__)
+routes.before_request(limits.check_form)
 routes.after_request(pages.protect)
 
 
@@ -78,7 +80,8 @@ def asset(version: str, name: str) -> ResponseReturnValue:
 
 def _visit(address: str) -> Visit:
     try:
-        return Visit(address, read_arrival(request.args) or NOBODY, request.args.get("ticket"))
+        arrival = read_arrival(request.args) or NOBODY
+        return Visit(address, arrival, request.args.get("ticket"), request.form.get("page"))
     except BadArrival as error:
         _refuse_link(address, str(error))
 

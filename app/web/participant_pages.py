@@ -25,6 +25,7 @@ from app.design.texts import Texts, fill
 from app.design.wording import describe, format_number
 from app.recruit import FORM_ORIGINS, FRAME_ORIGINS, LINK, PLATFORMS, WayBack, way_back
 from app.resources import resource
+from app.services.lab import new_code
 from app.services.playing.enrol import Door, Refusal
 from app.services.playing.runs import Run
 from app.store.tables import Source
@@ -175,7 +176,7 @@ def _exit(platform: str, code: str | None, back: WayBack | None) -> dict[str, An
 
 def _door_page(name: str, door: Door, **values: Any) -> str:
     is_test = door.ticket.source is not Source.LIVE
-    return _page(name, door.study, door.study.texts, is_test=is_test, **values)
+    return _page(name, door.study, door.study.texts, is_test=is_test, page=new_code(12), **values)
 
 
 def _run_page(name: str, run: Run, **values: Any) -> str:

@@ -185,3 +185,10 @@ def test_people_named_in_a_filter_reach_no_archive_and_no_other_participant(lab,
     own = b"".join(b"".join(chunks) for _, chunks in privacy.own_files(lab, "small", "someone"))
     shared = "".join(unzip(admin.get(f"{SMALL}/archive.zip")).values())
     assert "their-platform-id" not in shared + own.decode()
+
+
+@sqlite_only
+def test_an_empty_study_has_no_archive_to_download(lab, admin):
+    studies.publish(lab, small_study())
+    refused = admin.get(f"{SMALL}/archive.zip")
+    assert refused.status_code == 400 and "nothing to archive" in refused.text

@@ -225,3 +225,21 @@ def test_an_edit_cannot_promise_a_fixed_pay_that_the_advert_does_not(lab, recrui
 def test_another_accounts_token_turns_nobody_away(lab, small, http):
     link = {"PROLIFIC_PID": new_id(), "SESSION_ID": new_id()}
     assert consent(http, "small", link) == 303
+
+
+@pytest.mark.parametrize("command", ["pause", "close"])
+def test_shutting_a_study_pauses_its_advert_and_reopening_spends_nothing(
+    recruits, prolific, decklab, command
+):
+    assert "advert on Prolific is paused too" in decklab(command, "small").output
+    assert prolific.study["status"] == "PAUSED"
+    assert "decklab advert small --resume" in decklab("resume", "small").output
+    assert prolific.study["status"] == "PAUSED"
+
+
+def test_a_study_is_shut_even_if_its_advert_cannot_be(lab, recruits, prolific, admin):
+    prolific.before["transition"].append(drop_connection)
+    answer = admin.submit("/admin/studies/small/state", page="/admin/", state="closed")
+    assert "its advert may still be up" in answer.text
+    assert studies.current(lab, "small")[0].state == "closed"
+    assert prolific.study["status"] == "ACTIVE"

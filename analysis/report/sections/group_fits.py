@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from analysis.data import CELL, Dataset
-from analysis.data.dataset import count
 from analysis.report import effects, fits, model_charts
 from analysis.report.fits import Fits
 from analysis.report.layout import Layout
@@ -19,6 +18,7 @@ from analysis.report.published import matches
 from analysis.report.sections import group_tables
 from analysis.stats.design import whole_designs
 from analysis.stats.measures import block_of
+from app.words import count
 
 NULL = "random"
 FEW_PEOPLE = 10

@@ -6,7 +6,7 @@ from importlib.metadata import version
 import pandas as pd
 
 from analysis.data import CELL, Cell, Dataset
-from analysis.data.dataset import cell_names, count
+from analysis.data.dataset import cell_names
 from analysis.report.material import Material
 from analysis.report.numbers import in_words, listing, number, sentence_case
 from analysis.report.parts import Part, Section, Table
@@ -16,6 +16,7 @@ from analysis.stats.measures import SWITCHING, scorings, share_of
 from analysis.stats.mixed import LINEAR
 from app.design import Outcome, Pay, format_money
 from app.design.wording import percent
+from app.words import count
 
 # Any other platform goes by its own name.
 FULL_NAMES = {"mturk": "Amazon Mechanical Turk", "connect": "CloudResearch Connect"}
@@ -75,7 +76,7 @@ def _people(data: Dataset, people: pd.DataFrame) -> Iterator[str]:
         for name, given in participants.answers(data, kept, "number").items()
         if name.casefold() == "age"
     ]
-    for name, given in participants.answers(data, kept, "choice").items():
+    for name, given in participants.answers(data, kept, "category").items():
         if name.casefold() in ("gender", "sex"):
             counts = (f"{n:,} “{answer}”" for answer, n in given.value_counts().items())
             facts.append(f"{name}: {', '.join(counts)}")

@@ -45,7 +45,7 @@ def answers(data: Dataset, people: pd.DataFrame, kind: str) -> dict[str, pd.Seri
     names = dict.fromkeys(q.name for q in questions if q.when != "comprehension")
     found = {}
     for name in names:
-        alike = all(question.kind == kind for question in questions if question.name == name)
+        alike = all(q.rules.answers == kind for q in questions if q.name == name)
         if alike and len(given := people.get(f"answer_{name}", pd.Series()).dropna()):
             found[name] = pd.to_numeric(given) if kind == "number" else given
     return found
@@ -73,7 +73,7 @@ def _sample(material: Material) -> Iterator[Part]:
         | {"median": values.median(), "min": values.min(), "max": values.max()}
         for name, values in amounts.items()
     ]
-    for name, given in answers(data, people, "choice").items():
+    for name, given in answers(data, people, "category").items():
         counts = given.value_counts().items()
         rows += [{"variable": f"{sentence_case(name)}: {answer}", "n": n} for answer, n in counts]
     table = pd.DataFrame(rows)

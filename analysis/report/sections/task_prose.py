@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterator, Sequence
 from babel import Locale, numbers
 
 from analysis.data import Cell
-from analysis.data.dataset import count
 from analysis.report.numbers import in_words, listing, number, sentence_case
 from app.design import Condition, Option, Pay, Study, Task, format_money
 from app.design.wording import percent
+from app.words import count
 
 Tasks = dict[str, Condition]
 

@@ -7,9 +7,9 @@ from typing import Any
 
 from app.design.exits import Exit
 from app.design.recruitment import Range, country_name
-from app.design.section import suggest
 from app.errors import DecklabError
 from app.recruit.market import Advert
+from app.words import suggest
 
 Json = dict[str, Any]
 

@@ -15,6 +15,7 @@ from app.services.backup import RESTORED
 from app.services.lab import Lab, new_code
 from app.store.ledger_tables import Batch, BatchState, Channel, Entry, Kind
 from app.store.tables import FINISHED, Participant, Source, Status, StoredStudy, Value, status_at
+from app.words import people
 
 SETTLED = (BatchState.SENT, BatchState.PAID)
 UNSETTLED = (BatchState.OPEN, BatchState.UNKNOWN)
@@ -23,10 +24,6 @@ NEW_BATCH = {
     Channel.FILE: (BatchState.OPEN, "Made a bonus file"),
     Channel.FOUND: (BatchState.PAID, "Recorded earlier payments"),
 }
-
-
-def people(count: int) -> str:
-    return "1 person" if count == 1 else f"{count:,} people"
 
 
 @dataclass

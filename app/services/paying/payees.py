@@ -16,8 +16,6 @@ from app.services.paying.ledger import Account, Pen, accounts
 from app.store.ledger_tables import Batch, BatchState, Entry, Kind, StoredSubmission
 from app.store.tables import Participant, Source, Status, StoredStudy, status_at
 
-MAX_REASON = 500
-
 
 @dataclass(frozen=True)
 class Payment:
@@ -101,9 +99,7 @@ def adjust(
     lab: Lab, name: str, who: str, amount: str, reason: str, sequence: int | None = None
 ) -> Account:
     """Change what someone is owed. A form sends the `sequence` it showed, and so counts once."""
-    reason = " ".join(reason.split())
-    if not (0 < len(reason) <= MAX_REASON and reason.isprintable()):
-        raise DecklabError(f"Give a reason for the adjustment, in up to {MAX_REASON} characters.")
+    reason = audit.read_reason(reason, "adjustment")
     with lab.db.write() as session:
         stored = studies.find(session, name, lock=True)
         account = find_account(lab, session, stored, who)

@@ -18,10 +18,11 @@ from app.design.steps import steps_of
 from app.recruit import LINK, Arrival
 from app.services import studies
 from app.services.lab import Lab, NotFound, new_code
+from app.services.playing import tallies
 from app.services.playing.places import count_places, may_be_full, totals
 from app.services.recruiting import arrivals
 from app.services.studies import Ticket
-from app.store.tables import Erased, Participant, Source, State, StoredDeal, StoredStudy, Tally
+from app.store.tables import Erased, Participant, Source, State, StoredDeal, StoredStudy
 
 MAX_ARRIVALS_A_MINUTE = 5000  # for each study, not each address, since a lab shares one
 
@@ -60,6 +61,7 @@ class Visit:
     address: str
     arrival: Arrival
     ticket: str | None = None
+    page: str | None = None  # the random key of the page whose form they sent
 
 
 @dataclass(frozen=True)
@@ -70,6 +72,7 @@ class Door:
     study: Study
     ticket: Ticket
     arrival: Arrival
+    page: str | None
     token: str | None = None
     refusal: Refusal | None = None
 
@@ -115,7 +118,7 @@ def turn_away(lab: Lab, visit: Visit, way: Exit) -> Door:
     with lab.db.write() as session:
         door = _door(lab, session, visit, lock=True)
         if door.is_open:
-            _tally(session, door, way)
+            _count(session, door, way)
         return door
 
 
@@ -126,7 +129,8 @@ def _door(lab: Lab, session: Session, visit: Visit, *, lock: bool) -> Door:
         ticket = studies.read_ticket(lab, visit.ticket, stored)
         # Kept apart from real ids, so that a test run never stands in a participant's way.
         arrival = Arrival(LINK, f"{ticket.source}:{arrival.external_id}")
-    door = Door(stored, lab.version(session, ticket.version or stored.version), ticket, arrival)
+    study = lab.version(session, ticket.version or stored.version)
+    door = Door(stored, study, ticket, arrival, visit.page)
     if earlier := _enrolment(session, stored, arrival):
         if earlier.attempt_id not in (None, arrival.attempt_id) or earlier.source != ticket.source:
             return replace(door, refusal=Refusal.REPEAT)
@@ -173,19 +177,16 @@ def _is_capped(door: Door) -> bool:
     return door.ticket.source is Source.LIVE and door.stored.platform is None
 
 
-def _tally(session: Session, door: Door, way: Exit) -> None:
+def _count(session: Session, door: Door, way: Exit) -> None:
     if door.ticket.source is Source.LIVE:
-        key = {"study_id": door.stored.id, "reason": way.value}
-        tally = session.get(Tally, key) or Tally(**key, people=0)
-        tally.people += 1
-        session.add(tally)
+        tallies.add_one(session, door.stored.id, way, door.page)
 
 
 def _admit(lab: Lab, session: Session, door: Door) -> Door:
     study, ticket, now, rng = door.study, door.ticket, lab.now(), np.random.default_rng()
     places = count_places(session, door.stored.id, study, now, ticket.source)
     if _is_capped(door) and is_full(study, totals(places)):
-        _tally(session, door, Exit.FULL)
+        _count(session, door, Exit.FULL)
         return replace(door, refusal=Refusal.FULL)
     wanted = [condition for condition in study.conditions if condition.name == ticket.condition]
     condition = wanted[0] if wanted else least_filled(study, totals(places), rng)

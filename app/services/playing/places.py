@@ -7,18 +7,14 @@ from sqlalchemy import and_, bindparam, func, select, union_all
 from sqlalchemy.orm import Session
 
 from app.design import Study
-from app.store.tables import IDLE_LIMIT, Participant, Source, Status, is_included
+from app.store.tables import IDLE_LIMIT, Participant, Source, is_included, is_playing
 
 _cell = (Participant.condition, Participant.task, Participant.leftmost)
 _ours = and_(
     Participant.study_id == bindparam("study_id"), Participant.source == bindparam("source")
 )
 _counts = select(*_cell, func.count()).where(_ours).group_by(Participant.status, *_cell)
-_playing = and_(
-    Participant.status == Status.ACTIVE,
-    Participant.last_seen_at > bindparam("since"),
-    Participant.exclusion_reason.is_(None),
-)
+_playing = is_playing(bindparam("since"))
 # In two parts, so that the many who have finished are counted from an index alone.
 HOLDERS = union_all(_counts.where(is_included()), _counts.where(_playing))
 EVERYONE = select(func.count()).where(_ours)

@@ -13,7 +13,7 @@ from sqlalchemy.orm import Session
 from app.design import Deal, Study
 from app.design.steps import Step
 from app.errors import DecklabError
-from app.services.lab import Lab, NotFound
+from app.services.lab import Lab
 from app.services.playing import runs
 from app.services.playing.messages import Choice, Seen
 from app.store.base import table_of
@@ -84,7 +84,7 @@ class Dealer:
 
     def choose(self, token: str, choice: Choice) -> Reply:
         if not runs.TOKEN.fullmatch(token):
-            raise NotFound("There is no participant at this address.")
+            raise runs.NoSuchRun()
         result = self._batcher.submit(Move(token, choice))
         if isinstance(result, DecklabError):
             raise result
@@ -115,7 +115,7 @@ class _Round:
 
     def play(self, token: str, choice: Choice) -> Reply | DecklabError:
         if not (player := self.players.get(token)):
-            return NotFound("There is no participant at this address.")
+            return runs.NoSuchRun()
         if choice.position >= len(player.picks):
             return NoSuchPosition(f"position must be from 0 to {len(player.picks) - 1}.")
         study, played = self.lab.version(self.session, player.version), sum(player.picks)

@@ -43,6 +43,11 @@ DEAL = select(StoredDeal.options, StoredDeal.backs, StoredDeal.cards).where(
 )
 
 
+class NoSuchRun(NotFound):
+    def __init__(self) -> None:
+        super().__init__("There is no participant at this address.")
+
+
 @dataclass(frozen=True)
 class Run:
     """A participant with all that their page is drawn from. The deal must not reach the page."""
@@ -90,7 +95,7 @@ def find_person(session: Session, token: str, *, lock: bool = False) -> Particip
     query = LOCK_PERSON if lock else PERSON
     if TOKEN.fullmatch(token) and (person := session.scalar(query, {"token": token})):
         return person
-    raise NotFound("There is no participant at this address.")
+    raise NoSuchRun()
 
 
 def load_deal(session: Session, participant_id: int) -> Deal:
@@ -169,9 +174,8 @@ def withdraw(lab: Lab, token: str) -> Run:
     with lab.db.write() as session:
         run = load_run(lab, session, find_person(session, token, lock=True))
         if run.person.status in FINISHED and run.person.source is Source.LIVE:
-            session.execute(
-                delete(StoredReport).filter_by(study_id=run.stored.id)
-            )  # they are in it
+            outdated = delete(StoredReport).filter_by(study_id=run.stored.id)  # they are in it
+            session.execute(outdated)
         if run.person.status is not Status.WITHDRAWN:
             _leave(lab, run, Status.WITHDRAWN)
         return run

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from app.design import format_money
 from app.errors import DecklabError
 from app.recruit import LINK, PLATFORMS, Platform
-from app.recruit.market import AdvertState, Market, Standing
+from app.recruit.market import AdvertState, Market, PlatformError, Standing
 from app.services import audit, studies
 from app.services.lab import Lab
 from app.store.ledger_tables import Launch
+from app.store.tables import State
 
 
 @dataclass(frozen=True)
@@ -88,6 +89,31 @@ def refresh(lab: Lab, name: str) -> Standing:
 def change_state(lab: Lab, name: str, state: AdvertState) -> Standing:
     remote = _remote(lab, name)
     return record(lab, name, remote.market.change_state(remote.id, state), "Changed the advert")
+
+
+def set_study_state(lab: Lab, name: str, state: State) -> str:
+    """A shut door also pauses the advert, which would send people only to be turned away.
+
+    Resuming an advert spends money, so that is left to the researcher. Returns what to tell them.
+    """
+    studies.set_state(lab, name, state)
+    stored, launch = studies.current(lab, name)[0], launch_of(lab, name)
+    said = studies.describe_state(stored)
+    if state is State.OPEN:
+        is_paused = launch and launch.state == AdvertState.PAUSED
+        resume = f" Its advert is paused. To resume that too: `decklab advert {name} --resume`"
+        return said + resume * bool(is_paused)
+    if not stored.platform:
+        return said
+    if not (remote := remote_of(lab, name)):
+        return f"{said} Take its advert down on {PLATFORMS[stored.platform].label} yourself."
+    try:
+        if refresh(lab, name).state is AdvertState.ACTIVE:
+            change_state(lab, name, AdvertState.PAUSED)
+            return f"{said} Its advert on {remote.platform.label} is paused too."
+    except PlatformError as error:
+        raise DecklabError(f"{said} But its advert may still be up. {error}") from None
+    return said
 
 
 def places_question(lab: Lab, name: str, total: int) -> str:

@@ -6,13 +6,13 @@ from urllib.parse import urlsplit
 
 from app.design import Study, format_money
 from app.design.money import to_major
-from app.design.section import suggest
 from app.errors import DecklabError
 from app.recruit import Platform
 from app.services import studies
 from app.services.hosting import storage_problem
 from app.services.lab import Lab
 from app.store.tables import State, StoredStudy
+from app.words import suggest
 
 THIS_MACHINE = ("localhost", "127.0.0.1", "::1", "0.0.0.0")
 

@@ -12,11 +12,12 @@ from app.recruit import LINK, PLATFORMS, Platform
 from app.recruit.market import Submission, SubmissionState
 from app.services import audit, studies
 from app.services.lab import Lab
-from app.services.paying.ledger import Account, accounts, people
+from app.services.paying.ledger import Account, accounts
 from app.services.recruiting import adverts
 from app.services.recruiting.launch import exit_codes
 from app.services.recruiting.listing import Listing, store
 from app.store.tables import FINISHED, Participant
+from app.words import people
 
 
 def sync(lab: Lab, name: str) -> int:

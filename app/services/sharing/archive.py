@@ -2,8 +2,6 @@
 
 import codecs
 import contextlib
-import hashlib
-import json
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
@@ -11,16 +9,17 @@ from pathlib import Path
 from typing import Any
 
 import tomlkit
+from sqlalchemy import select
 
 from app import __version__
 from app.design import Study, parse_study
-from app.design.export_format import FORMAT, CsvFile, File, Table, codebook
+from app.design.export_format import CsvFile, File, Table, codebook, json_file, manifest, summed
 from app.design.recruitment import PRIVATE_KEYS
 from app.errors import DecklabError
 from app.services import audit, studies
 from app.services.lab import Lab
 from app.services.sharing import export
-from app.store.tables import Source
+from app.store.tables import Participant, Source, Status
 
 README = """\
 # {name}
@@ -47,6 +46,13 @@ def check_folder(out: Path) -> None:
 def archive_files(lab: Lab, name: str, source: Source = Source.LIVE) -> Iterator[File]:
     stored, _ = studies.current(lab, name)
     with lab.db.write() as session:
+        anyone = select(Participant.id).filter_by(study_id=stored.id, source=source)
+        if not session.scalar(anyone.where(Participant.status != Status.WITHDRAWN).limit(1)):
+            rehearse = " To rehearse with a pilot's, use the source `simulated`."
+            raise DecklabError(
+                f"{name} has no {source} participants, so there is nothing to archive."
+                + rehearse * (source is Source.LIVE)
+            )
         audit.record(lab, session, "Made an archive", source, study_id=stored.id)
     return _with_checksums(_files(lab, name, source, stored.codes.values()))
 
@@ -63,8 +69,8 @@ def _files(lab: Lab, name: str, source: Source, codes: Iterable[str]) -> Iterato
             yield file, (chunk.removeprefix(codecs.BOM_UTF8) for chunk in CsvFile(table))
     for study in data.versions:
         yield f"materials/{study.hash}.toml", [without_secrets(study, codes).encode()]
-    yield "manifest.json", _json({"format": FORMAT, "software": __version__, **data.facts})
-    yield "dataset_description.json", _json(_description(name, source, tables))
+    yield manifest(data.facts)
+    yield json_file("dataset_description.json", _description(name, source, tables))
     yield "README.md", [README.format(name=name, source=source, software=__version__).encode()]
 
 
@@ -105,19 +111,7 @@ def _description(name: str, source: Source, tables: Mapping[str, Table]) -> dict
     }
 
 
-def _json(content: object) -> list[bytes]:
-    return [json.dumps(content, indent=2, ensure_ascii=False).encode() + b"\n"]
-
-
 def _with_checksums(files: Iterable[File]) -> Iterator[File]:
-    lines = []
-
-    def summed(name: str, chunks: Iterable[bytes]) -> Iterator[bytes]:
-        digest = hashlib.sha256()
-        for chunk in chunks:
-            digest.update(chunk)
-            yield chunk
-        lines.append(f"{digest.hexdigest()}  {name}\n".encode())
-
-    yield from ((name, summed(name, chunks)) for name, chunks in files)
-    yield "CHECKSUMS.sha256", lines
+    sums: dict[str, str] = {}
+    yield from summed(files, into=sums)
+    yield "CHECKSUMS.sha256", [f"{digest}  {name}\n".encode() for name, digest in sums.items()]

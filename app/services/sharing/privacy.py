@@ -1,6 +1,5 @@
 """One person's rights: a copy of their data, and its erasure."""
 
-import json
 import re
 from collections.abc import Iterator
 from dataclasses import replace
@@ -8,7 +7,7 @@ from dataclasses import replace
 from sqlalchemy import delete, or_, select, update
 from sqlalchemy.orm import Session
 
-from app.design.export_format import File
+from app.design.export_format import File, json_file
 from app.services import audit
 from app.services.lab import Lab
 from app.services.paying import payees
@@ -33,8 +32,7 @@ def own_files(lab: Lab, name: str, who: str) -> Iterator[File]:
     def files() -> Iterator[File]:
         with export.snapshot(lab, name, person.source, person.pseudonym) as data:
             yield from replace(data, versions=[]).files()  # study files can name other people
-        rest = json.dumps(_personal_details(record), indent=2, ensure_ascii=False, default=str)
-        yield "personal.json", [rest.encode()]
+        yield json_file("personal.json", _personal_details(record))
 
     return files()
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import Any
 
-from sqlalchemy import Row, func, select, true
+from sqlalchemy import Row, false, func, select, true
 from sqlalchemy.orm import Session
 
 from app.design import Study
@@ -19,6 +19,7 @@ from app.services.paying import ledger
 from app.store.admin_tables import Action
 from app.store.tables import (
     FINISHED,
+    IDLE_LIMIT,
     Erased,
     Event,
     Participant,
@@ -27,6 +28,7 @@ from app.store.tables import (
     StoredStudy,
     Tally,
     is_included,
+    is_playing,
     status_at,
 )
 
@@ -52,12 +54,12 @@ class Funnel:
     playing: int = 0  # those who hold a place without having finished
     by_status: Counter[Status] = field(default_factory=Counter)
 
-    def add(self, status: Status, excluded: bool, started: bool, people: int) -> None:
-        self.by_status[status] += people
-        self.started += people * started
-        self.excluded += people * excluded
-        self.included += people * (status in FINISHED and not excluded)
-        self.playing += people * (status is Status.ACTIVE and not excluded)
+    def add(self, group: Group) -> None:
+        self.by_status[Status(group.state)] += group.people
+        self.started += group.people * group.started
+        self.excluded += group.people * (group.exclusion_reason is not None)
+        self.included += group.people * group.included
+        self.playing += group.people * group.playing
 
     @property
     def consented(self) -> int:
@@ -127,7 +129,7 @@ def overview(lab: Lab, name: str, source: Source = Source.LIVE) -> Overview:
             study,
             lab.now(),
             *_funnels(study, groups),
-            last_save=max((last_save for *_, last_save in groups), default=None),
+            last_save=max((group.last_save for group in groups), default=None),
             pace=_pace(lab, session, source=source, **scope),
             owed_cents=ledger.owed_cents(lab, session, stored) if source is Source.LIVE else 0,
             errors=_errors(session, source=source, **scope),
@@ -157,27 +159,35 @@ class Watch:
 
 
 def _groups(session: Session, now: datetime, **scope: object) -> list[Group]:
-    """Rows of condition, task, exclusion, status, whether they made a choice, people, last save."""
+    """Head counts of people who are alike in all that a funnel tells apart."""
     p = Participant
-    cell = (p.condition, p.task, p.exclusion_reason)
-    state, started = status_at(now).label("state"), (p.trials > 0).label("started")
-    others = select(*cell, state, started, func.count(), func.max(p.last_seen_at))
-    others = others.where(p.status.in_(UNCOMPLETED)).group_by(*cell, "state", "started")
+    alike = (p.status, p.condition, p.task, p.leftmost, p.exclusion_reason)
+    counts = select(*alike, is_included().label("included"), func.count().label("people"))
+    counts = counts.filter_by(**scope).group_by(*alike)
+    others = counts.where(p.status.in_(UNCOMPLETED)).add_columns(
+        status_at(now).label("state"),
+        (p.trials > 0).label("started"),
+        is_playing(now - IDLE_LIMIT).label("playing"),
+        func.max(p.last_seen_at).label("last_save"),
+    )
     # Most people have completed, and these are counted from an index without reading a row.
-    completed = select(*cell, p.status, true(), func.count(), func.max(p.finished_at))
-    completed = completed.where(p.status == Status.COMPLETED)
-    completed = completed.group_by(p.status, p.condition, p.task, p.leftmost, p.exclusion_reason)
-    queries = (query.filter_by(**scope) for query in (others, completed))
+    completed = counts.where(p.status == Status.COMPLETED).add_columns(
+        p.status.label("state"),
+        true().label("started"),
+        false().label("playing"),
+        func.max(p.finished_at).label("last_save"),
+    )
+    queries = (others.group_by("state", "started", "playing"), completed)
     return [row for query in queries for row in session.execute(query)]
 
 
 def _funnels(study: Study, groups: Sequence[Group]) -> tuple[list[Funnel], Funnel]:
     cells = {(c.name, c.task.hash): Funnel(c.name, c.places) for c in study.conditions}
     total = Funnel("All", study.places)
-    for condition, task, reason, status, started, people, _ in groups:
-        earlier = Funnel(f"{condition} (earlier task)", 0)
-        for funnel in (cells.setdefault((condition, task), earlier), total):
-            funnel.add(Status(status), reason is not None, started, people)
+    for group in groups:
+        earlier = Funnel(f"{group.condition} (earlier task)", 0)
+        cells.setdefault((group.condition, group.task), earlier).add(group)
+        total.add(group)
     for funnel in cells.values():
         funnel.taken = funnel.included if funnel.places else 0
         total.taken += funnel.taken

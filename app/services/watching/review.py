@@ -27,7 +27,6 @@ from app.store.tables import (
 
 PAGE = 25
 EXAMINED = 250  # how many people's trials one page of flagged people may read
-MAX_REASON = 500
 
 
 @dataclass(frozen=True)
@@ -163,9 +162,7 @@ def record(lab: Lab, name: str, who: str) -> Record:
 
 def exclude(lab: Lab, name: str, who: str, reason: str) -> Participant:
     """Leave their data out of analyses and reopen their place. Their pay is not touched."""
-    reason = " ".join(reason.split())
-    if not (0 < len(reason) <= MAX_REASON and reason.isprintable()):
-        raise DecklabError(f"Give a reason for the exclusion, in up to {MAX_REASON} characters.")
+    reason = audit.read_reason(reason, "exclusion")
     return _change(lab, name, who, "Excluded a participant", reason)
 
 

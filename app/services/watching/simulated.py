@@ -1,7 +1,6 @@
 """A participant without a browser, who makes the same requests as one with."""
 
 import json
-import math
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import closing, suppress
@@ -102,12 +101,4 @@ def take_part(server: SplitResult, run: Run, positions: Sequence[int]) -> None:
 
 def answer(question: Question, rng: np.random.Generator) -> str:
     """The right answer if there is one, and else any that the question accepts."""
-    if question.answer:
-        return question.answer
-    if question.kind != "number":
-        return str(rng.choice(question.choices or ["Simulated answer"]))
-    low = question.min if question.min is not None else min(0, question.max or 0)
-    high = question.max if question.max is not None else low + 100
-    if math.ceil(low) > math.floor(high):
-        return f"{low:f}"
-    return str(rng.integers(math.ceil(low), math.floor(high), endpoint=True))
+    return question.answer or question.rules.example(question, rng)

@@ -3,6 +3,7 @@
 from flask import Blueprint, Flask
 
 from app.services.watching.monitor import Watch
+from app.web import limits
 from app.web.admin import access, data, editor, pages, pay, people, recruit, studies
 
 SECTIONS = (
@@ -19,6 +20,7 @@ SECTIONS = (
 def register(app: Flask) -> None:
     admin = Blueprint("admin", __name__, url_prefix=access.PREFIX)
     app.extensions["watch"] = Watch(app.extensions["lab"])
+    admin.before_request(limits.check_form)
     access.guard(app, admin)
     pages.dress(app, admin)
     for section in SECTIONS:

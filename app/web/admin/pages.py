@@ -10,6 +10,7 @@ from flask.typing import ResponseReturnValue
 from markupsafe import Markup, escape
 from werkzeug.exceptions import HTTPException
 
+from app import words
 from app.errors import DecklabError
 from app.recruit import PLATFORMS
 from app.services import formats, studies
@@ -54,6 +55,8 @@ def dress(app: Flask, admin: Blueprint) -> None:
         formats.percent,
         formats.utc,
         formats.duration,
+        words.people,
+        words.count,
     ):
         app.add_template_filter(format)
     app.add_template_filter(_ago, "ago")

@@ -17,7 +17,6 @@ from app.web.context import current_lab
 SHOWN = 500
 
 routes = Blueprint("pay", __name__, url_prefix="/studies/<name>/pay")
-routes.add_app_template_filter(ledger.people)
 
 
 @routes.get("")

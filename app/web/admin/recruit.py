@@ -7,11 +7,11 @@ from app.errors import DecklabError
 from app.recruit import PLATFORMS
 from app.recruit.market import AdvertState
 from app.services import studies
-from app.services.paying.ledger import people
 from app.services.recruiting import adverts, credit, launch, offers, sync
 from app.services.recruiting.launch_checks import general_problems
 from app.web.admin.pages import back, study_page
 from app.web.context import current_lab
+from app.words import people
 
 MAX_PLACES = 10**6
 

@@ -4,6 +4,7 @@ from flask import Blueprint, abort, current_app, render_template, request
 from flask.typing import ResponseReturnValue
 
 from app.services import audit, studies
+from app.services.recruiting import adverts
 from app.services.watching import curves, monitor
 from app.store.tables import State
 from app.web.admin.pages import back, chosen_number, chosen_source, study_page
@@ -27,9 +28,9 @@ def overview(name: str) -> str:
 
 @routes.post("/studies/<name>/state")
 def set_state(name: str) -> ResponseReturnValue:
-    lab, state = current_lab(), request.form.get("state", type=State)
-    studies.set_state(lab, name, state or abort(400, "A study is open, paused or closed."))
-    return back(studies.describe_state(studies.current(lab, name)[0]))
+    if not (state := request.form.get("state", type=State)):
+        abort(400, "A study is open, paused or closed.")
+    return back(adverts.set_study_state(current_lab(), name, state))
 
 
 @routes.route("/studies/<name>/curves", methods=["GET", "POST"])

@@ -1,0 +1,20 @@
+"""Phrases that messages to researchers share."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+def count(number: int, noun: str, plural: str = "") -> str:
+    return f"{number:,} {noun if number == 1 else plural or f'{noun}s'}"
+
+
+def people(number: int) -> str:
+    return count(number, "person", "people")
+
+
+def suggest(wrong: str, names: Iterable[str]) -> str:
+    """The fix for a name that is not known: its nearest spelling, or else all that are."""
+    known = {name.lower(): name for name in names}
+    if near := get_close_matches(wrong.lower()[:80], known, n=1):
+        return f'Did you mean "{known[near[0]]}"?'
+    return f"Use one of: {', '.join(known.values())}." if known else "None is defined yet."
