@@ -19,7 +19,7 @@ _HOMES = {
     "figures": "analysis.report.build",
     "build_report": "analysis.report.build",
     "get_model": "analysis.models",
-    "fit": "analysis.notebook",
+    "fit": "analysis.methods",
     "power": "analysis.planning",
     "recover": "analysis.planning",
 }

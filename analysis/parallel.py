@@ -16,12 +16,13 @@ from typing import Any, TypeVar
 import cloudpickle
 from threadpoolctl import threadpool_limits
 
-from analysis.progress import Advance, showing
 from app.errors import DecklabError
+from app.progress import Meter
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
 Deliver = Callable[[int, Any], None]
+Advance = Callable[[int, float], None]  # a job's index, and the share of it that is done
 
 # New processes spend seconds on importing and compiling, which less work than this never wins back.
 WORTH_SHARING_S = 12.0
@@ -57,7 +58,13 @@ def parallel_map(
             for index, job in enumerate(jobs)
         ]
     results: dict[int, Result] = {}
-    with showing(description, len(jobs), progress) as advance:
+    shares = [0.0] * len(jobs)
+    with Meter(description, len(jobs), progress) as meter:
+
+        def advance(index: int, share: float) -> None:
+            if share > shares[index]:
+                meter.advance(share - shares[index])
+                shares[index] = share
 
         def deliver(index: int, result: Result) -> None:
             results[index] = result

@@ -8,8 +8,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from rich.console import Console
-from rich.progress import track
 
 from analysis.arrays import Numbers, deal_of, require_applicable, stream
 from analysis.data import CELL, Cell, Dataset, find_study
@@ -20,6 +18,7 @@ from app.design import Condition, Study, Task
 from app.design.codebook import EVENTS, participant_columns, trial_columns
 from app.design.export_format import Table, export_files, write_folder
 from app.errors import DecklabError
+from app.progress import Meter
 
 BATCH = 2048  # players held in memory at once
 Columns = dict[str, Any]
@@ -131,10 +130,11 @@ class Simulation:
         people: list[Columns] = []
 
         def trial_batches() -> Iterator[Columns]:
-            bar: Columns = {"console": Console(stderr=True), "disable": not progress}
-            for trials, batch in track(self.batches(), "Simulating", self.batch_count, **bar):
-                people.append(batch)
-                yield trials
+            with Meter("Simulating", self.batch_count, progress) as meter:
+                for trials, batch in self.batches():
+                    people.append(batch)
+                    yield trials
+                    meter.advance()
 
         tables = {
             "trials.csv": Table(trial_columns([self.study]), _rows(trial_batches())),

@@ -1,1 +1,1 @@
-"""Hierarchical Bayesian fits, and Bayesian comparison of models."""
+"""Hierarchical Bayesian fits, with their diagnostics and cross-validation."""

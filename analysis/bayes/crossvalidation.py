@@ -38,7 +38,9 @@ def leave_people_out(sampler: Sampler, groups: Any, rng: np.random.Generator) ->
 
     def score(person: int) -> tuple[float, float, float]:
         centre, log_spread = (x[..., 0] for x in population_of(groups, sampler.member[[person]]))
-        return leave_out(centre, log_spread, *(x[..., person] for x in offered))
+        found = leave_out(centre, log_spread, *(x[..., person] for x in offered))
+        sampler.tick(1)
+        return found
 
     with ThreadPoolExecutor(cpu_count()) as pool:
         return LeftOut(*np.array(list(pool.map(score, range(len(sampler.member))))).T)

@@ -9,8 +9,8 @@ from matplotlib.figure import Figure
 
 from analysis.bayes.fit import BayesFit
 from analysis.data import CELL
-from analysis.report.drawing import categories, finish, heading
-from analysis.report.style import COLOURS, FAINT, INK, panels, styled
+from analysis.drawing.marks import categories, finish, heading
+from analysis.drawing.style import COLOURS, FAINT, INK, panels, styled
 from analysis.stats.measures import SWITCHING, share_of
 
 

@@ -7,8 +7,8 @@ import pandas as pd
 from analysis.bayes import notes
 from analysis.bayes.figures import figure_name, figures_of
 from analysis.bayes.fit import BayesFit
-from analysis.fitting.methods import Results
-from analysis.report.style import render, stamp
+from analysis.drawing.style import render, stamp
+from analysis.results import Results
 
 MOST_ROWS = 50  # of one table, in the terminal
 

@@ -1,6 +1,5 @@
 """Chains that warm up together and then sample side by side, one thread each."""
 
-import os
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -42,7 +41,6 @@ class Sampler:
         seed: int,
         tick: Callable[[int], None],
     ) -> None:
-        _fuse_loops()
         self._advance, self._weigh = compiled(advance, model, prior), compiled(weigh, model, prior)
         self.sample, self.member = jax.device_put(sample), sample.member
         self.name, self.tick = model.name, tick
@@ -132,17 +130,6 @@ class Sampler:
 def pooled(record: Any) -> Any:
     """From [chains, iterations, ...] to [draws, ...]."""
     return jax.tree.map(lambda array: array.reshape(-1, *array.shape[2:]), record)
-
-
-def _fuse_loops() -> None:
-    """Have the loop over trials compiled as one piece, which about halves a gradient's cost.
-
-    XLA takes this only from the environment, and only before its first use.
-    """
-    flags = os.environ.get("XLA_FLAGS", "")
-    if "xla_backend_extra_options" not in flags:
-        option = "--xla_backend_extra_options=xla_cpu_small_while_loop_byte_threshold=300000"
-        os.environ["XLA_FLAGS"] = f"{option} {flags}".strip()
 
 
 def _pacing(step: float, most_steps: int, target_accept: float, adapting: bool = False) -> Pacing:

@@ -16,7 +16,7 @@ from analysis.commands import options, parameters, sampling
 if TYPE_CHECKING:
     from analysis.data import Dataset
 
-# The keys of analysis.fitting.methods.METHODS, which takes too long to import for --help.
+# The keys of analysis.methods.METHODS, which takes too long to import for --help.
 METHOD = click.Choice(["ml", "group", "bayes"], case_sensitive=False)
 
 
@@ -128,8 +128,8 @@ def command(
 
     SOURCE is a stored study's name, an export folder or a trial file.
     """
-    from analysis.fitting.choosing import adjust
-    from analysis.fitting.methods import METHODS, Settings, check_options, models_for
+    from analysis.fitting.choosing import adjust, models_for
+    from analysis.methods import METHODS, Settings, check_options
     from analysis.models import get_model
     from app.design.folders import prepare_folder
 

@@ -154,7 +154,7 @@ _READING = (
     ),
     click.option(
         "--source",
-        type=click.Choice(["live", "simulated", "preview"]),
+        type=click.Choice(["live", "simulated", "preview"], case_sensitive=False),
         default="live",
         show_default=True,
         help="Whose trials to take from a stored study.",

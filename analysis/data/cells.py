@@ -13,52 +13,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
-
-Array = NDArray[Any]
 
 MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "undefined", "-", "–", "—", "."}
-TRUTH = dict.fromkeys(
-    (
-        "true",
-        "1",
-        "yes",
-        "y",
-        "t",
-        "wahr",
-        "vrai",
-        "verdadero",
-        "verdadeiro",
-        "vero",
-        "waar",
-        "sant",
-        "sann",
-        "sand",
-        "tosi",
-        "prawda",
-    ),
-    True,
-)
-TRUTH |= dict.fromkeys(
-    (
-        "false",
-        "0",
-        "no",
-        "n",
-        "f",
-        "falsch",
-        "faux",
-        "falso",
-        "onwaar",
-        "falskt",
-        "usann",
-        "falsk",
-        "epätosi",
-        "fałsz",
-    ),
-    False,
-)
-
+# As people type them, and as spreadsheets in other languages save them.
+_TRUE = "true 1 yes y t wahr vrai verdadero verdadeiro vero waar sant sann sand tosi prawda"
+_FALSE = "false 0 no n f falsch faux falso onwaar falskt usann falsk epätosi fałsz"
+TRUTH = dict.fromkeys(_TRUE.split(), True) | dict.fromkeys(_FALSE.split(), False)
 _DRESSING = re.compile(r"[\s'’$€£¥]|(?<=[\d\s])(pts?|points?|ms)\.?$", re.IGNORECASE)
 _NEGATIVE = re.compile(r"^\((.+)\)$|^(.+)-$")
 _NUMBER = {
@@ -69,9 +29,9 @@ _NUMBER = {
 }
 
 
-def each(function: Callable[[Any], Any], cells: Array, dtype: type = object) -> Array:
+def each(function: Callable[[Any], Any], cells: np.ndarray, dtype: type = object) -> np.ndarray:
     codes, distinct = pd.factorize(cells)
-    results: Array = np.array([function(cell) for cell in distinct], dtype=dtype)[codes]
+    results: np.ndarray = np.array([function(cell) for cell in distinct], dtype=dtype)[codes]
     return results
 
 
@@ -85,7 +45,7 @@ def is_missing(cell: object) -> bool:
     return str(cell).strip().lower() in MISSING
 
 
-def one_spelling(labels: Array) -> Array:
+def one_spelling(labels: np.ndarray) -> np.ndarray:
     """Labels that differ in letter case alone take their commonest spelling."""
     spellings = {text.casefold(): text for text, _ in reversed(Counter(labels).most_common())}
     return each(lambda text: spellings[text.casefold()], labels)

@@ -7,7 +7,7 @@ from string import ascii_uppercase
 import numpy as np
 import pandas as pd
 
-from analysis.data.cells import Array, each, natural, number, one_spelling
+from analysis.data.cells import each, natural, number, one_spelling
 from analysis.data.dataset import CELL, Cell
 from analysis.data.stack import Stack
 from app.design import Study, Task
@@ -104,7 +104,7 @@ def _likeliest(
     return max(orders, key=lambda pairs: as_designed(task, chosen.replace(pairs), points).sum())
 
 
-def as_designed(task: Task, chosen: pd.Series, points: pd.Series) -> Array:
+def as_designed(task: Task, chosen: pd.Series, points: pd.Series) -> np.ndarray:
     """For each trial, whether the chosen option can pay what it paid."""
     possible = [(o.name, outcome.points) for o in task.options for outcome in o.outcomes]
     return np.asarray(pd.MultiIndex.from_arrays([chosen, points]).isin(possible))

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from analysis.data.cells import Array, each
+from analysis.data.cells import each
 from analysis.data.columns import Reading
 from analysis.data.dataset import PERSON
 from analysis.data.long import read_shown
@@ -125,7 +125,7 @@ def _participants(sheet: Sheet, versions: dict[str, Study]) -> pd.DataFrame:
     return people.assign(exclusion_reason=_reasons(people))
 
 
-def _values(sheet: Sheet, at: int, column: codebook.Column) -> Array:
+def _values(sheet: Sheet, at: int, column: codebook.Column) -> np.ndarray:
     if column.kind == "boolean":
         return sheet.flags(at)
     if column.kind in ("integer", "number"):
@@ -168,8 +168,8 @@ def _trials(sheet: Sheet, people: pd.DataFrame, versions: dict[str, Study]) -> p
 
 
 def _offered(
-    people: pd.DataFrame, versions: dict[str, Study], person: Array, chosen: Array
-) -> Array:
+    people: pd.DataFrame, versions: dict[str, Study], person: np.ndarray, chosen: np.ndarray
+) -> np.ndarray:
     codes, names = pd.factorize(chosen)
     offered = np.zeros((len(people), len(names)), bool)
     for (version, condition), rows in people.groupby(["version", "condition"]).indices.items():

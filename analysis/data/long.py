@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from analysis.data.cells import Array, each, label
+from analysis.data.cells import each, label
 from analysis.data.columns import Reading
 from analysis.data.roles import Roles, find_roles, lone_loss, require_trials
 from analysis.data.sheets import Sheet
@@ -38,7 +38,7 @@ def read_long(sheet: Sheet, reading: Reading) -> Rows:
     return Rows(sheet, roles, values, remarks, sheet.row_numbers[~made].tolist())
 
 
-def _labels(sheet: Sheet, roles: Roles, made: Array) -> dict[str, Array]:
+def _labels(sheet: Sheet, roles: Roles, made: np.ndarray) -> dict[str, np.ndarray]:
     labels = {role: sheet.labels(roles[role]) for role in LABELS if role in roles}
     for role, values in labels.items():
         sheet.refuse(made & (values == ""), roles[role], f"the {role} is missing. Fill it in.")
@@ -52,21 +52,23 @@ def _labels(sheet: Sheet, roles: Roles, made: Array) -> dict[str, Array]:
     return labels
 
 
-def _wanted(sheet: Sheet, reading: Reading) -> Array:
+def _wanted(sheet: Sheet, reading: Reading) -> np.ndarray:
     wanted = np.ones(len(sheet.cells), bool)
     for name, value in reading.rows.items():
         wanted &= each(str.casefold, sheet.labels(sheet.column(name))) == label(value).casefold()
     return wanted
 
 
-def _trial_rows(sheet: Sheet, roles: Roles, amounts: dict[str, Array], wanted: Array) -> Array:
+def _trial_rows(
+    sheet: Sheet, roles: Roles, amounts: dict[str, np.ndarray], wanted: np.ndarray
+) -> np.ndarray:
     """A trial has a choice and a payoff. A row with half of that is refused, if it may be one."""
     payoffs = np.array([values for role, values in amounts.items() if role != "trial"])
     paid = np.isfinite(payoffs).any(axis=0)
     numbered = np.isfinite(amounts["trial"]) if "trial" in roles else np.ones_like(paid)
     options, chosen = sheet.labels(roles["option"]), ~sheet.missing(roles["option"])
     wanted = wanted & ~_summary_rows(sheet)
-    made: Array = wanted & chosen & paid
+    made: np.ndarray = wanted & chosen & paid
     doubtful = wanted & numbered & ~made
     if doubtful.any():
         known = set(options[made])
@@ -84,7 +86,7 @@ def _trial_rows(sheet: Sheet, roles: Roles, amounts: dict[str, Array], wanted: A
     return made
 
 
-def _summary_rows(sheet: Sheet) -> Array:
+def _summary_rows(sheet: Sheet) -> np.ndarray:
     """Rows headed "Total" or the like. A run of them is a person who happens to be called that."""
     headed = each(lambda cell: bool(SUMMARY.fullmatch(str(cell))), sheet.cells[:, 0], bool)
     first = sheet.cells[:, 0]
@@ -93,10 +95,10 @@ def _summary_rows(sheet: Sheet) -> Array:
 
 
 def _payoffs(
-    sheet: Sheet, roles: Roles, amounts: dict[str, Array]
-) -> tuple[dict[str, Array], list[str]]:
+    sheet: Sheet, roles: Roles, amounts: dict[str, np.ndarray]
+) -> tuple[dict[str, np.ndarray], list[str]]:
     """Net points, and gains and losses (never positive) where the sheet has them."""
-    payoffs: dict[str, Array] = {}
+    payoffs: dict[str, np.ndarray] = {}
     remarks = []
     for role in (role for role in ("gain", "loss", "points") if role in roles):
         values = amounts[role]
@@ -137,7 +139,7 @@ def _payoffs(
     return {"gain": gain, "loss": 0 - abs(loss), "points": net}, remarks
 
 
-def read_shown(sheet: Sheet) -> dict[str, Array]:
+def read_shown(sheet: Sheet) -> dict[str, np.ndarray]:
     return {
         f"shown_{match[1]}": sheet.optional_numbers(column)
         for column, name in enumerate(sheet.names)
@@ -145,5 +147,5 @@ def read_shown(sheet: Sheet) -> dict[str, Array]:
     }
 
 
-def _inclusion(sheet: Sheet, roles: Roles) -> dict[str, Array]:
+def _inclusion(sheet: Sheet, roles: Roles) -> dict[str, np.ndarray]:
     return {"included": sheet.flags(roles["included"])} if "included" in roles else {}

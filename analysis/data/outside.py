@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from analysis.data.cells import Array, each, one_spelling
+from analysis.data.cells import each, one_spelling
 from analysis.data.columns import Reading
 from analysis.data.dataset import PERSON, Dataset
 from analysis.data.decks import designed_cells, name_options, observed_cells
@@ -112,7 +112,7 @@ def _dataset(stack: Stack, reading: Reading) -> Dataset:
     return replace(data, notes=(*notes, *findings(data, unmade)))
 
 
-def _designed_conditions(stack: Stack, study: Study) -> Array:
+def _designed_conditions(stack: Stack, study: Study) -> np.ndarray:
     names = {condition.name.casefold(): condition.name for condition in study.conditions}
     given = stack.table["condition"].to_numpy(object)
     proper = each(lambda name: names.get(name.casefold(), ""), given)

@@ -3,7 +3,8 @@
 import shlex
 from collections.abc import Collection
 
-from analysis.data.cells import Array
+import numpy as np
+
 from analysis.data.columns import NAMES, NO_COLUMN, Reading, plain
 from analysis.data.sheets import Sheet
 from app.errors import DecklabError
@@ -81,7 +82,7 @@ def require_trials(sheet: Sheet, roles: Roles) -> Roles:
     )
 
 
-def lone_loss(sheet: Sheet, roles: Roles, points: Array) -> list[str]:
+def lone_loss(sheet: Sheet, roles: Roles, points: np.ndarray) -> list[str]:
     """Beside a loss and no gain, a "payoff" may be either. Refused unless it is plainly net."""
     if "loss" not in roles or "gain" in roles:
         return []

@@ -15,7 +15,7 @@ import pandas as pd
 from bs4.dammit import UnicodeDammit
 from python_calamine import CalamineError, CalamineWorkbook
 
-from analysis.data.cells import TRUTH, Array, each, is_missing, label, number
+from analysis.data.cells import TRUTH, each, is_missing, label, number
 from analysis.data.columns import KNOWN, Reading, plain, wide_column
 from app.errors import DecklabError
 from app.words import suggest
@@ -37,8 +37,8 @@ class Sheet:
     file: File
     tab: str  # the worksheet's name; empty for a text file
     names: Sequence[str]
-    cells: Array
-    row_numbers: Array
+    cells: np.ndarray
+    row_numbers: np.ndarray
     separator: str = ""
     decimal: str | None = None
 
@@ -50,7 +50,7 @@ class Sheet:
         place = f'{self.where}, row {self.row_numbers[row]}, column "{self.names[column]}"'
         return DecklabError(f"{place}: {text}")
 
-    def refuse(self, wrong: Array, column: int, text: str) -> None:
+    def refuse(self, wrong: np.ndarray, column: int, text: str) -> None:
         """Raise at the first wrong row, if any. `{value}` in the text stands for its cell."""
         if wrong.any():
             row, others = int(wrong.argmax()), int(wrong.sum()) - 1
@@ -58,7 +58,7 @@ class Sheet:
             text = text.replace("{value}", f'"{value}"' if value else "an empty cell", 1)
             raise self.problem(row, column, text + (f" ({others:,} more like it.)" * (others > 0)))
 
-    def take(self, rows: Array) -> "Sheet":
+    def take(self, rows: np.ndarray) -> "Sheet":
         if rows.all():
             return self
         return replace(self, cells=self.cells[rows], row_numbers=self.row_numbers[rows])
@@ -76,22 +76,22 @@ class Sheet:
             raise DecklabError(f'{self.where} has no column "{name}". {hint}')
         return found
 
-    def labels(self, column: int) -> Array:
+    def labels(self, column: int) -> np.ndarray:
         return each(label, self.cells[:, column])
 
-    def missing(self, column: int) -> Array:
+    def missing(self, column: int) -> np.ndarray:
         return each(is_missing, self.cells[:, column], bool)
 
-    def flags(self, column: int) -> Array:
+    def flags(self, column: int) -> np.ndarray:
         flags = each(lambda cell: TRUTH.get(label(cell).lower()), self.cells[:, column])
         self.refuse(pd.isna(flags), column, "found {value}. Write TRUE or FALSE.")
         return flags.astype(bool)
 
-    def numbers(self, column: int) -> Array:
+    def numbers(self, column: int) -> np.ndarray:
         """NaN where there is no number. The column's own cells show which decimal mark it uses."""
         codes, distinct = pd.factorize(self.cells[:, column])
         point, comma = (np.array([number(cell, mark) for cell in distinct])[codes] for mark in ".,")
-        marks: dict[str, Array] = {".": point, ",": comma}
+        marks: dict[str, np.ndarray] = {".": point, ",": comma}
         readable = {mark: np.isfinite(values).sum() for mark, values in marks.items()}
         if readable["."] != readable[","]:
             return marks[max(readable, key=readable.__getitem__)]
@@ -107,7 +107,7 @@ class Sheet:
             )
         return marks[self.decimal or "."]
 
-    def optional_numbers(self, column: int) -> Array:
+    def optional_numbers(self, column: int) -> np.ndarray:
         values = self.numbers(column)
         gaps = self.take(np.isnan(values))
         gaps.refuse(~gaps.missing(column), column, "{value} is not a number. Correct or empty it.")
@@ -164,7 +164,7 @@ def _check_shape(file: File, rows: int, columns: int) -> None:
         )
 
 
-def _workbook(content: bytes, file: File) -> dict[str, Array]:
+def _workbook(content: bytes, file: File) -> dict[str, np.ndarray]:
     grids = {}
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(content))
@@ -180,7 +180,7 @@ def _workbook(content: bytes, file: File) -> dict[str, Array]:
     return grids
 
 
-def _text(content: bytes, file: File, known: Collection[str]) -> tuple[Array, str]:
+def _text(content: bytes, file: File, known: Collection[str]) -> tuple[np.ndarray, str]:
     text = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"]).unicode_markup
     if text is None or b"\0" in (data := text.encode(errors="replace")):
         raise DecklabError(f"{file} is not a table in plain text. Save it as .csv or .xlsx.")
@@ -227,7 +227,7 @@ def _names_in(row: Iterable[object], known: Collection[str]) -> int:
     return sum(plain(word) in known or wide_column(word) is not None for word in words)
 
 
-def _filled_rows(grid: Array) -> Array:
+def _filled_rows(grid: np.ndarray) -> np.ndarray:
     empty = np.arange(len(grid))
     for column in grid.T:
         if len(empty):

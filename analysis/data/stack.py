@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from analysis.data.cells import Array
 from analysis.data.dataset import PERSON
 from analysis.data.sheets import Sheet
 from app.errors import DecklabError
@@ -24,7 +23,7 @@ class Rows:
 
     sheet: Sheet
     roles: dict[str, int]
-    values: dict[str, Array]
+    values: dict[str, np.ndarray]
     remarks: Sequence[str] = ()  # the same words for like files, so that they can be said once
     skipped: Sequence[int] = ()
     by_trial: bool = True  # false where the file had one row a person
@@ -58,7 +57,7 @@ class Stack:
         return row if same else f"{row} of {sheet.where}"
 
 
-def is_trial_number(values: Array) -> Array:
+def is_trial_number(values: np.ndarray) -> np.ndarray:
     return np.asarray((values >= 0) & (values < LAST_TRIAL) & (values == values.round()))
 
 
@@ -88,7 +87,7 @@ def in_order(stack: Stack) -> tuple[pd.DataFrame, int]:
     return trials.assign(trial=numbers), int(explained.sum())
 
 
-def _repeat(stack: Stack, repeats: Array, originals: Array) -> DecklabError:
+def _repeat(stack: Stack, repeats: np.ndarray, originals: np.ndarray) -> DecklabError:
     at, original = repeats[repeats.argmin()], originals[repeats.argmin()]
     row = stack.table.loc[at]
     where = stack.place(original, at)

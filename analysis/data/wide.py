@@ -11,7 +11,7 @@ from string import digits
 import numpy as np
 import pandas as pd
 
-from analysis.data.cells import Array, each
+from analysis.data.cells import each
 from analysis.data.columns import NO_COLUMN, Reading, plain, wide_column
 from analysis.data.long import read_long
 from analysis.data.roles import Roles, find_roles
@@ -22,9 +22,8 @@ from app.errors import DecklabError
 COMPANIONS = ("wi", "lo", "index")
 PAYOFFS = ("points", "gain", "loss")
 
-Origin = tuple[
-    Sheet, Array, list[int]
-]  # a sheet, its row for each person, its column for each trial
+# A sheet, its row for each person, and its column for each trial.
+Origin = tuple[Sheet, np.ndarray, list[int]]
 
 
 def is_wide(sheet: Sheet) -> bool:
@@ -103,7 +102,7 @@ def _require_named_columns(sheets: list[Sheet], reading: Reading) -> None:
             sheets[0].column(name)  # refuses, and suggests a column that is there
 
 
-def _origins(sheet: Sheet, rows: Array, trials: int, reading: Reading) -> dict[str, Origin]:
+def _origins(sheet: Sheet, rows: np.ndarray, trials: int, reading: Reading) -> dict[str, Origin]:
     columns = _trial_columns(sheet)
     for role, found in columns.items():
         if len(found) != trials:
@@ -139,7 +138,7 @@ def _roles(sheet: Sheet, reading: Reading) -> Roles:
     return find_roles(sheet, replace(reading, columns=here))
 
 
-def _row_names(sheet: Sheet, reading: Reading) -> Array:
+def _row_names(sheet: Sheet, reading: Reading) -> np.ndarray:
     """Who each row is. The published files write Subj_7 in some and 7 in others."""
     column = _roles(sheet, reading).get("participant", None if sheet.names[0] else 0)
     if column is None:
@@ -149,8 +148,8 @@ def _row_names(sheet: Sheet, reading: Reading) -> Array:
     return names
 
 
-def _rows_of(people: Array, sheet: Sheet, reading: Reading) -> Array:
-    rows: Array = pd.Index(_row_names(sheet, reading)).get_indexer(people)
+def _rows_of(people: np.ndarray, sheet: Sheet, reading: Reading) -> np.ndarray:
+    rows: np.ndarray = pd.Index(_row_names(sheet, reading)).get_indexer(people)
     if (rows < 0).any():
         raise DecklabError(
             f'{sheet.where} has no row for person "{people[rows < 0][0]}". Restore that row, or '

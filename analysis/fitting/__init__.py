@@ -1,1 +1,1 @@
-"""Fitting models: to each person, to a group, and hierarchically."""
+"""Fitting models by search: to each person, or to whole conditions."""

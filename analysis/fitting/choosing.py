@@ -1,6 +1,7 @@
 """Which models a fit uses, and whether they suit the data."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from analysis.arrays import has_net_points_only, require_applicable, why_inapplicable
@@ -28,6 +29,13 @@ def applicable_models(data: Dataset) -> list[Model]:
     """Every built-in model that can be fitted to the data."""
     cells = data.for_models().cells.values()
     return [model for model in MODELS.values() if not why_inapplicable(model, cells)]
+
+
+def models_for(data: Dataset, choice: ModelChoice) -> list[Model]:
+    """The models named, where `all` stands for every built-in one that applies to the data."""
+    named = [choice] if isinstance(choice, Model | str | Path) else list(choice)
+    everything = applicable_models(data) if "all" in named else []
+    return get_models([*(each for each in named if each != "all"), *everything])
 
 
 def adjust(
@@ -74,3 +82,9 @@ def reading_notes(data: Dataset, models: Iterable[Model]) -> list[str]:
         for model in models
         if model.splits_gain_and_loss and has_net_points_only(data)
     ]
+
+
+def group_reading_notes(data: Dataset, models: Iterable[Model]) -> list[str]:
+    """Simulated players are dealt the study file's net points, whatever the trials record."""
+    net = data.trials.drop(columns=["gain", "loss"], errors="ignore")
+    return reading_notes(replace(data, trials=net), models)

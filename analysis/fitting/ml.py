@@ -122,9 +122,16 @@ def _names(model: Model, flagged: Numbers) -> list[str]:
     return [" ".join(names[column]) for column in flagged.T]
 
 
+def identified(fits: pd.DataFrame) -> pd.DataFrame:
+    """The fits with no value where `unidentified` says that any other would have done as well."""
+    flagged = fits.get("unidentified", pd.Series("", fits.index)).fillna("").astype(str).str.split()
+    names = fits.columns.intersection(flagged.explode().dropna())
+    return fits.assign(**{n: fits[n].mask([n in own for own in flagged]) for n in names})
+
+
 def compare(fits: pd.DataFrame) -> pd.DataFrame:
     """One row a model, best first: summed scores, and how common it is among these people."""
-    from analysis.bayes.exceedance import select_models
+    from analysis.fitting.exceedance import select_models
 
     table = fits.groupby("model", sort=False).agg(
         participants=("bic", "size"),

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from analysis.report.style import COLOURS, INK, PAGE_WIDTH, panels, series, styled
+from analysis.drawing.style import COLOURS, INK, PAGE_WIDTH, panels, series, styled
 from app.design import format_money
 
 MOST_DOTS = 2000

@@ -13,14 +13,14 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from analysis.data import PERSON, find_study
+from analysis.drawing.style import save
 from analysis.fitting.choosing import ModelChoice, get_models
-from analysis.fitting.methods import Results, identified
-from analysis.fitting.ml import fit_ml
+from analysis.fitting.ml import fit_ml, identified
 from analysis.models import Model
 from analysis.parallel import parallel_map
 from analysis.planning.figures import confusion_matrices, recovery_scatter
 from analysis.planning.population import SPREAD, Population, earlier_fits, resized, usual_models
-from analysis.report.style import save
+from analysis.results import Results
 from app.design import Study
 from app.errors import DecklabError
 from app.words import count

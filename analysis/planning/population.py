@@ -12,7 +12,7 @@ from analysis.arrays import Numbers, require_applicable, why_inapplicable
 from analysis.data import PERSON, Cell, Dataset
 from analysis.data.columns import Reading
 from analysis.data.sheets import read_sheets
-from analysis.fitting.methods import identified
+from analysis.fitting.ml import identified
 from analysis.models import MODELS, Model, Parameter
 from analysis.report.published import usual_names
 from analysis.simulation import simulate

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from scipy.special import betaincinv
 
 from analysis.data import find_study
-from analysis.fitting.methods import Results
+from analysis.drawing.style import save
 from analysis.models import Model, get_model
 from analysis.parallel import parallel_map
 from analysis.planning.figures import power_curves
@@ -23,7 +23,7 @@ from analysis.planning.population import (
     resized,
     usual_models,
 )
-from analysis.report.style import save
+from analysis.results import Results
 from analysis.stats import main_test
 from app.design import Study, format_money
 from app.design.cost import total_cents

@@ -11,11 +11,11 @@ from rich.console import Console
 
 from analysis.bayes.settings import Sampling
 from analysis.data import Dataset
+from analysis.drawing.style import stamp
 from analysis.report.material import Material
 from analysis.report.page import Report
 from analysis.report.parts import Notes, Section, Table
 from analysis.report.sections import choices, comparison, inference, method, participants
-from analysis.report.style import stamp
 from app.errors import DecklabError
 
 if TYPE_CHECKING:
@@ -79,7 +79,7 @@ def figures(data: Dataset, block_size: int | None = None) -> dict[str, Figure]:
 def _models(data: Dataset, choice: ModelChoice) -> tuple[Model, ...]:
     if not choice:
         return ()
-    from analysis.fitting.methods import models_for
+    from analysis.fitting.choosing import models_for
 
     return tuple(models_for(data, choice))
 

@@ -10,8 +10,9 @@ from matplotlib.ticker import MaxNLocator
 
 from analysis.data import Cell
 from analysis.data.dataset import cell_names
-from analysis.report import drawing
-from analysis.report.drawing import dodge, finish, of_cell, with_intervals
+from analysis.drawing import marks
+from analysis.drawing.marks import dodge, finish, of_cell, with_intervals
+from analysis.drawing.style import INK, Look, panels, series, styled
 from analysis.report.layout import (
     Layout,
     Panel,
@@ -21,7 +22,6 @@ from analysis.report.layout import (
     title,
 )
 from analysis.report.numbers import measure_name, sentence_case
-from analysis.report.style import INK, Look, panels, series, styled
 from analysis.stats.measures import share_of
 
 SINGLE_CHOICE_AT = 0.4  # before block 1
@@ -55,10 +55,10 @@ def curves(
                 look = {"color": INK, "marker": "x", "markersize": 6, "linestyle": "none"}
                 with_intervals(ax, [SINGLE_CHOICE_AT], rows, label=place.line, **look)
         if chance and (level := chance_level([place.cell for place in places])):
-            drawing.guide(ax, level)
-        drawing.block_axis(ax, table["block"].max(), 0.6 if len(single) else 1)
-        drawing.percent_axis(ax)
-        drawing.heading(ax, title(panel), min(count, layout.columns))
+            marks.guide(ax, level)
+        marks.block_axis(ax, table["block"].max(), 0.6 if len(single) else 1)
+        marks.percent_axis(ax)
+        marks.heading(ax, title(panel), min(count, layout.columns))
     name = measure_name(table["measure"].iloc[0])
     return finish(figure, f"Block of {size} trials", f"{name} (%)")
 
@@ -77,10 +77,8 @@ def option_curves(cells: Sequence[Cell], table: pd.DataFrame, size: int) -> Figu
             with_intervals(
                 ax, rows["block"] + dodge(index, len(cell.options)), rows, label=name, **look
             )
-        drawing.block_axis(ax, table["block"].max())
-        drawing.heading(
-            ax, cell_names(cells)[cell.key] * (len(cells) > 1), min(len(cells), columns)
-        )
+        marks.block_axis(ax, table["block"].max())
+        marks.heading(ax, cell_names(cells)[cell.key] * (len(cells) > 1), min(len(cells), columns))
     axes[0].set_ylim(0, min(100, 105 * shares[["mean", "high"]].max(axis=None)))
     return finish(figure, f"Block of {size} trials", "Choices (%)", names)
 
@@ -111,9 +109,9 @@ def last_block(layout: Layout, rates: pd.DataFrame) -> Figure:
                 named: Look = {"label": place.line} if place.panel else {}
                 with_intervals(ax, [x] * len(rows), rows, linestyle="none", **look, **named)
         ax.set_xlabel(sentence_case(places[0].panel[-1][0]) if places[0].panel else "Condition")
-        drawing.categories(ax, list(ticks), 60 if len(grid) < 3 else 30)
-        drawing.percent_axis(ax)
-        drawing.heading(ax, title(panel), min(len(grid), 3))
+        marks.categories(ax, list(ticks), 60 if len(grid) < 3 else 30)
+        marks.percent_axis(ax)
+        marks.heading(ax, title(panel), min(len(grid), 3))
     name = measure_name(rates["measure"].iloc[0])
     return finish(figure, "", f"{name}, last block (%)")
 
@@ -149,13 +147,13 @@ def judgments(cells: Sequence[Cell], table: pd.DataFrame) -> Figure:
         rows = table[table["option"] == option]
         x = np.arange(len(rows))
         with_intervals(ax, x, rows, 1, label="Judged", linestyle="none", **series(0))
-        marks: Look = {"linestyle": "none", "clip_on": False}
-        ax.plot(x, rows["described"], label="Described", mfc="none", **marks, **series(1))
-        ax.plot(x, rows["experienced"], "_", label="Experienced", color=INK, ms=16, **marks)
+        points: Look = {"linestyle": "none", "clip_on": False}
+        ax.plot(x, rows["described"], label="Described", mfc="none", **points, **series(1))
+        ax.plot(x, rows["experienced"], "_", label="Experienced", color=INK, ms=16, **points)
         names = cell_names(cells)
-        drawing.categories(
+        marks.categories(
             ax, [names[key] for key in zip(rows.study, rows.condition, strict=True)], 48
         )
-        drawing.percent_axis(ax)
-        drawing.heading(ax, sentence_case(option), 2)
+        marks.percent_axis(ax)
+        marks.heading(ax, sentence_case(option), 2)
     return finish(figure, "Condition", "How often the option pays (%)")

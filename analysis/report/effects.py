@@ -9,10 +9,10 @@ from matplotlib.figure import Figure
 from scipy import special
 
 from analysis.data import CELL
-from analysis.report import drawing
+from analysis.drawing import marks
+from analysis.drawing.style import INK, panels, series, styled
 from analysis.report.layout import Layout, Panel, Place, title
 from analysis.report.numbers import listing, sentence_case
-from analysis.report.style import INK, panels, series, styled
 from analysis.stats.omnibus import Row
 
 OBSERVED = "Observed"
@@ -95,9 +95,9 @@ def draw(tables: Mapping[str, pd.DataFrame], colours: Sequence[str] = ()) -> Fig
                 {"color": INK, "marker": "o"} if name == OBSERVED else series(colours.index(name))
             )
             rows = table[table["panel"] == panel]
-            drawing.with_intervals(ax, x, rows, label=name, linestyle=joined, **look)
-        drawing.guide(ax, 0)
-        drawing.categories(ax, list(people["level"]), 60 if len(shown) == 1 else 30)
-        drawing.heading(ax, panel, min(len(shown), 3))
+            marks.with_intervals(ax, x, rows, label=name, linestyle=joined, **look)
+        marks.guide(ax, 0)
+        marks.categories(ax, list(people["level"]), 60 if len(shown) == 1 else 30)
+        marks.heading(ax, panel, min(len(shown), 3))
         ax.set_xlabel(sentence_case(people["factor"].iloc[0]))
-    return drawing.finish(figure, "", "Effect of descriptions (% points)")
+    return marks.finish(figure, "", "Effect of descriptions (% points)")

@@ -10,8 +10,8 @@ from scipy.special import softmax
 
 from analysis.arrays import why_inapplicable
 from analysis.data import CELL, Cell, Dataset
+from analysis.fitting.choosing import group_reading_notes
 from analysis.fitting.group import WORTH_PROCESSES, GroupFit, caveats, fit_group
-from analysis.fitting.methods import group_reading_notes
 from analysis.models import Model, get_model
 from analysis.parallel import parallel_map
 from analysis.report.material import Material

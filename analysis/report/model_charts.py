@@ -10,12 +10,12 @@ from matplotlib.ticker import MaxNLocator
 
 from analysis.data import CELL, Cell, Dataset
 from analysis.data.dataset import cell_names
-from analysis.report import drawing
-from analysis.report.drawing import finish, of_cell
+from analysis.drawing import marks
+from analysis.drawing.marks import finish, of_cell
+from analysis.drawing.style import FAINT, INK, Look, panels, series, styled
 from analysis.report.effects import OBSERVED
 from analysis.report.layout import Layout, by_description, columns_for, title
 from analysis.report.numbers import measure_name
-from analysis.report.style import FAINT, INK, Look, panels, series, styled
 from analysis.stats.measures import scorings
 
 POINTS_PER_CURVE = 20
@@ -61,9 +61,9 @@ def against_people(data: Dataset, curves: pd.DataFrame, labels: Sequence[str]) -
             ax.plot(points["trial"], 100 * points["predicted"], label=label, lw=1.2, **line)
         ax.set_xlim(0, curves["trial"].max())
         ax.xaxis.set_major_locator(MaxNLocator(2 if columns == 6 else 5, integer=True))
-        drawing.heading(ax, names[cell.key] * (len(cells) > 1), min(len(cells), columns))
+        marks.heading(ax, names[cell.key] * (len(cells) > 1), min(len(cells), columns))
     bins = curves.groupby(["model", *CELL, (curves["trial"] - 1) // size])
-    drawing.zoom(axes[0], bins[["observed", "predicted"]].mean())
+    marks.zoom(axes[0], bins[["observed", "predicted"]].mean())
     measure = next(iter(scorings(data).values())).measure
     return finish(figure, "Trial", f"{measure_name(measure)} (%)", [OBSERVED, *labels])
 
@@ -83,12 +83,12 @@ def last_block(layout: Layout, rates: Mapping[str, pd.DataFrame], measure: str) 
             look = (
                 {"color": INK, "marker": "o"} if label == OBSERVED else series(labels.index(label))
             )
-            x = np.arange(len(cells)) + drawing.dodge(index, len(rates), 0.13)
-            drawing.with_intervals(ax, x, rows, label=label, linestyle="none", ms=3.5, **look)
+            x = np.arange(len(cells)) + marks.dodge(index, len(rates), 0.13)
+            marks.with_intervals(ax, x, rows, label=label, linestyle="none", ms=3.5, **look)
         ax.vlines(np.arange(1, len(cells)) - 0.5, 0, 100, color=FAINT, linewidth=0.3)
-        drawing.categories(ax, [cell.condition for cell in cells], 60 if len(grid) < 3 else 30)
-        drawing.heading(ax, panel, min(len(grid), 3))
-    drawing.zoom(axes[0], pd.concat(rates.values())[["mean", "low", "high"]])
+        marks.categories(ax, [cell.condition for cell in cells], 60 if len(grid) < 3 else 30)
+        marks.heading(ax, panel, min(len(grid), 3))
+    marks.zoom(axes[0], pd.concat(rates.values())[["mean", "low", "high"]])
     return finish(figure, "Condition", f"{measure_name(measure)}, last block (%)")
 
 
@@ -101,11 +101,11 @@ def weights(curves: pd.DataFrame) -> Figure:
     for ax, ((study, model), rows) in zip(axes, shown, strict=True):
         for condition, own in rows.groupby("condition", sort=False):
             index, gap = conditions.index(condition), max(1, len(own) // 4)
-            marks: Look = {"markevery": (index * gap // len(conditions), gap), "markersize": 3.5}
-            ax.plot(own["trial"], own["weight"], label=condition, lw=1, **marks, **series(index))
+            points: Look = {"markevery": (index * gap // len(conditions), gap), "markersize": 3.5}
+            ax.plot(own["trial"], own["weight"], label=condition, lw=1, **points, **series(index))
         ax.set_ylim(0, 1.02)
         several = curves["study"].nunique() > 1
-        drawing.heading(ax, f"{study}: {model}" if several else model, min(len(shown), 3))
+        marks.heading(ax, f"{study}: {model}" if several else model, min(len(shown), 3))
     return finish(figure, "Trial", "Weight on the description")
 
 

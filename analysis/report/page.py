@@ -13,10 +13,10 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 from matplotlib.figure import Figure
 
+from analysis.drawing.style import render
 from analysis.report.numbers import rounded
 from analysis.report.parts import Notes, Picture, Section, Table
-from analysis.report.style import render
-from analysis.tables import as_csv
+from analysis.results import as_csv
 from app.design.export_format import File, write_folder
 from app.errors import DecklabError
 

@@ -113,8 +113,13 @@ def _sound(fit: Any) -> bool:
     )
 
 
-def fit_linear(values: pd.Series, levels: pd.DataFrame, person: pd.Series | None) -> CellMeans:
-    """By REML with a random intercept, or by least squares if each person has one row."""
+def fit_linear(
+    values: pd.Series, levels: pd.DataFrame, person: pd.Series | None, contrasts: bool = True
+) -> CellMeans:
+    """By REML with a random intercept, or by least squares if each person has one row.
+
+    Only `contrasts` need Satterthwaite's degrees of freedom, which take most of the time.
+    """
     cells, _, code = distinct(levels)
     if len(values) <= len(cells):
         raise NotComputable("no group has a second participant")
@@ -125,7 +130,7 @@ def fit_linear(values: pd.Series, levels: pd.DataFrame, person: pd.Series | None
     if person is not None and not person.is_unique:
         columns["person"] = pd.Categorical(person)
         formula, name = f"{formula} + (1 | person)", LINEAR
-    fit = _fit(columns, formula)
+    fit = _fit(columns, formula, satterthwaite=contrasts)
     if not _sound(fit) or fit.df_method == "failed":
         raise NotComputable("the values vary too little for the model's variances to be estimated")
     return CellMeans(cells, code, fit.beta, fit.vcov, name, fit, (NO_VARIANCE,) * fit.singular)

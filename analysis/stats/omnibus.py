@@ -69,7 +69,7 @@ class Analysis:
             yield row
 
 
-def analyse(design: Design, blocks: pd.DataFrame, measure: str) -> Analysis:
+def analyse(design: Design, blocks: pd.DataFrame, measure: str, contrasts: bool = True) -> Analysis:
     """Raises NotComputable, with the reason, for a sample that is too small or too uniform."""
     rows, levels = design.rows(blocks[blocks[measure].notna()])
     if rows.empty:
@@ -85,7 +85,7 @@ def analyse(design: Design, blocks: pd.DataFrame, measure: str) -> Analysis:
         levels = levels.assign(block=rows["block"])
     if levels.columns.empty:
         raise NotComputable("one group and one block leave nothing to compare")
-    model, said = _fit(rows, levels, measure)
+    model, said = _fit(rows, levels, measure, contrasts)
     return Analysis(design, measure, model, rows, (*remarks, *said, *model.remarks))
 
 
@@ -104,11 +104,13 @@ def _blocks_in_common(rows: pd.DataFrame, group: pd.Series) -> int:
     return int(reached.groupby(level=0).quantile(0.5, interpolation="higher").min())
 
 
-def _fit(rows: pd.DataFrame, levels: pd.DataFrame, measure: str) -> tuple[CellMeans, list[str]]:
+def _fit(
+    rows: pd.DataFrame, levels: pd.DataFrame, measure: str, contrasts: bool
+) -> tuple[CellMeans, list[str]]:
     remarks = []
     if measure == "risky":
         try:
             return fit_binomial(rows[measure], rows["trials"], levels, rows["person"]), []
         except NotComputable as reason:
             remarks.append(f"a linear model of the shares replaces the binomial one, as {reason}")
-    return fit_linear(rows[measure], levels, rows["person"]), remarks
+    return fit_linear(rows[measure], levels, rows["person"], contrasts), remarks

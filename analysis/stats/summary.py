@@ -73,7 +73,7 @@ def main_test(data: Dataset) -> pd.DataFrame:
     rows: list[Row] = []
     for design in learning_designs(data):
         with suppress(NotComputable):
-            rows += analyse(design, blocks, design.measure).tests()
+            rows += analyse(design, blocks, design.measure, contrasts=False).tests()
     return _table("tests", [row for row in rows if row["df"]])
 
 

@@ -70,9 +70,8 @@ def pay(
 
 
 def _send(lab: "Lab", name: str, platform: str | None, yes: bool) -> None:
-    from rich.progress import Progress
 
-    from app.cli.console import console
+    from app.progress import Meter
     from app.services.paying import pay as service
     from app.services.paying.ledger import describe
 
@@ -82,10 +81,8 @@ def _send(lab: "Lab", name: str, platform: str | None, yes: bool) -> None:
     _mention_loose_ends(lab, plan)
     if not (plan.due and agree(f"Pay {describe(plan.payouts)} now?", yes)):
         return
-    terminal = console(stderr=True)
-    with Progress(console=terminal, transient=True, disable=not terminal.is_terminal) as bar:
-        task = bar.add_task("Paying", total=len(plan.due))
-        receipt = service.send(lab, plan, lambda people: bar.advance(task, people))
+    with Meter("Paying", len(plan.due)) as meter:
+        receipt = service.send(lab, plan, meter.advance)
     _show_held(receipt.held)
     if receipt.paid:
         click.echo(f"Paid {describe(receipt.paid)}.")

@@ -27,21 +27,17 @@ def pilot(study: str, url: str | None, participants: int, model: str | None) -> 
     They are marked `simulated`, so they take no place and are not paid. Run this where the
     server's database is.
     """
-    from rich.progress import Progress
 
-    from app.cli.console import console
+    from app.progress import Meter
     from app.services import address, studies
     from app.services.lab import open_lab
     from app.services.watching import pilot
 
-    terminal = console(stderr=True)
-    progress = Progress(console=terminal, transient=True, disable=not terminal.is_terminal)
-    with open_lab(create=False) as lab, progress:
+    with open_lab(create=False) as lab, Meter("Taking part", participants) as meter:
         design = studies.resolve_stored(lab, study)
         choose = pilot.by_model(model, design) if model else pilot.at_random
         url = url or address.of_server(lab)
-        task = progress.add_task("Taking part", total=participants)
-        result = pilot.run(lab, design, url, participants, choose, lambda: progress.advance(task))
+        result = pilot.run(lab, design, url, participants, choose, meter.advance)
     how = f"by {model}" if model else "at random"
     click.echo(f"{participants} simulated participants completed {design.name}, choosing {how}.")
     _print_money(result)

@@ -17,7 +17,7 @@ from analysis.bayes.figures import figures_of
 from analysis.bayes.fit import fit_bayes
 from analysis.bayes.settings import Sampling
 from analysis.data import load
-from analysis.fitting.methods import OWN_OPTIONS
+from analysis.methods import OWN_OPTIONS
 from analysis.models import MODELS, get_model
 from analysis.simulation import simulate
 from app.cli import main

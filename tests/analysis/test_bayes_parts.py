@@ -13,7 +13,6 @@ from scipy import stats
 from analysis.arrays import history_of
 from analysis.bayes import diagnostics
 from analysis.bayes.crossvalidation import compare, integrate, leave_out
-from analysis.bayes.exceedance import select_models
 from analysis.bayes.frame import Frame, guess_people
 from analysis.bayes.groups import group_people
 from analysis.bayes.mixture import learn_mixture
@@ -22,6 +21,7 @@ from analysis.bayes.predictive import check_predictions
 from analysis.bayes.priors import log_prior, to_parameters
 from analysis.bayes.settings import Sampling
 from analysis.data import load
+from analysis.fitting.exceedance import select_models
 from analysis.models import MODELS, Model, Parameter
 from app.errors import DecklabError
 from tests.analysis.samples import sample

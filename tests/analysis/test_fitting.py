@@ -10,7 +10,6 @@ import pandas as pd
 import pytest
 from scipy.stats import multinomial
 
-from analysis import progress
 from analysis.arrays import history_of
 from analysis.commands import power
 from analysis.compiling import cache_folder
@@ -21,6 +20,7 @@ from analysis.fitting.choosing import adjust
 from analysis.fitting.group import fit_group
 from analysis.models import MODELS, get_model
 from analysis.simulation import simulate
+from app import progress
 from app.design import load_study
 from app.errors import DecklabError
 

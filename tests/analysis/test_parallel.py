@@ -14,9 +14,10 @@ import pytest
 from distributed import LocalCluster
 from pandas.testing import assert_frame_equal
 
-from analysis import parallel, progress
+from analysis import parallel
 from analysis.parallel import parallel_map, report_progress
 from analysis.planning import power, sample_size
+from app import progress
 from app.errors import DecklabError
 from tests.support import small_study
 
@@ -85,7 +86,7 @@ def test_a_log_hears_of_progress_within_jobs_and_within_their_own_jobs(monkeypat
 
     parallel_map(lambda job: parallel_map(halves, range(2)), range(2))
     lines = capsys.readouterr().err.splitlines()
-    assert lines[:-1] == [f"Working: {n}%" for n in (15, 40, 50, 65, 90, 100)]
+    assert lines == [f"Working: {n}%" for n in (15, 40, 50, 65, 90, 100)]
     quiet_map(halves, range(2))
     assert not capsys.readouterr().err.strip()
 

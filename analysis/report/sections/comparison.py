@@ -8,13 +8,14 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from analysis.data import Dataset
-from analysis.report import drawing, numbers
+from analysis.drawing import marks
+from analysis.drawing.style import INK, panels, series, styled
+from analysis.report import numbers
 from analysis.report.material import Material
 from analysis.report.numbers import measure_name, number, term_name
 from analysis.report.parts import Part, Picture, Section, Table
 from analysis.report.published import Match, matches
 from analysis.report.sections import participants
-from analysis.report.style import INK, panels, series, styled
 from analysis.stats import Statistics, statistics
 from analysis.stats.measures import BLOCK_SIZE
 from analysis.stats.omnibus import Row
@@ -147,4 +148,4 @@ def _draw(rows: pd.DataFrame) -> Figure:
         ax.plot(own["published"], y, "D", color=INK, mfc="none", ms=5, label="Published")
         ax.set_yticks(y, own["what"])
         ax.set(ylim=(len(own) - 0.4, -0.6), xlabel=kind)
-    return drawing.finish(figure, "", "")
+    return marks.finish(figure, "", "")

@@ -9,7 +9,7 @@ from analysis.arrays import history_of
 from analysis.data import CELL, PERSON, Dataset
 from analysis.engine import choice_probabilities
 from analysis.fitting import ml
-from analysis.fitting.methods import identified
+from analysis.fitting.ml import identified
 from analysis.models import Model
 from analysis.report import charts, fits, model_charts
 from analysis.report.material import Material

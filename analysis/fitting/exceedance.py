@@ -4,13 +4,14 @@ Random-effects model selection (Stephan et al., 2009, NeuroImage 46, 1004-1017),
 the chance that all models are equally common (Rigoux et al., 2014, NeuroImage 84, 971-985).
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from scipy import special
 
-Numbers = NDArray[Any]
+from analysis.arrays import Numbers
+
 GRID_POINTS = 20_000
 
 

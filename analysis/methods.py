@@ -1,18 +1,17 @@
-"""The ways of fitting behind `decklab fit`. A method is one entry in METHODS."""
+"""The ways of fitting behind `decklab fit` and `analysis.fit`. A method is one entry in METHODS."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, fields, replace
-from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
 from analysis.bayes.settings import Sampling
 from analysis.data import Dataset
 from analysis.fitting import ml
-from analysis.fitting.choosing import ModelChoice, applicable_models, get_models, reading_notes
+from analysis.fitting.choosing import ModelChoice, group_reading_notes, models_for
 from analysis.models import Model
-from analysis.tables import as_csv
-from app.design.export_format import File, write_folder
+from analysis.results import Results
 from app.errors import DecklabError
 
 OWN_OPTIONS = {
@@ -35,22 +34,6 @@ class Settings(Sampling):
     players: int = 100
 
 
-@dataclass(frozen=True)
-class Results:
-    tables: Mapping[str, pd.DataFrame]  # by file name
-    summary: pd.DataFrame  # small enough to print
-    notes: Sequence[str]
-    figures: Iterable[File] = ()
-
-    def write(self, out: Path) -> None:
-        files = ((name, [as_csv(table)]) for name, table in self.tables.items())
-        write_folder([*files, *self.figures], out, overwrite=True)
-
-    def describe(self) -> str:
-        table = self.summary.to_string(index=False, float_format="{:.3f}".format, na_rep="")
-        return "\n".join([table, "", *self.notes])
-
-
 def check_options(method: str, given: Iterable[str]) -> None:
     """Refuse an unknown method, and another method's options, which this one would ignore."""
     if method not in METHODS:
@@ -62,26 +45,6 @@ def check_options(method: str, given: Iterable[str]) -> None:
             raise DecklabError(f"--{flag} belongs to --method {owner}. Add that, or drop it.")
 
 
-def models_for(data: Dataset, choice: ModelChoice) -> list[Model]:
-    """The models named, where `all` stands for every built-in one that applies to the data."""
-    named = [choice] if isinstance(choice, Model | str | Path) else list(choice)
-    everything = applicable_models(data) if "all" in named else []
-    return get_models([*(each for each in named if each != "all"), *everything])
-
-
-def identified(fits: pd.DataFrame) -> pd.DataFrame:
-    """The fits with no value where `unidentified` says that any other would have done as well."""
-    flagged = fits.get("unidentified", pd.Series("", fits.index)).fillna("").astype(str).str.split()
-    names = fits.columns.intersection(flagged.explode().dropna())
-    return fits.assign(**{n: fits[n].mask([n in own for own in flagged]) for n in names})
-
-
-def group_reading_notes(data: Dataset, models: Iterable[Model]) -> list[str]:
-    """Simulated players are dealt the study file's net points, whatever the trials record."""
-    net = data.trials.drop(columns=["gain", "loss"], errors="ignore")
-    return reading_notes(replace(data, trials=net), models)
-
-
 def by_likelihood(data: Dataset, models: Sequence[Model], settings: Settings) -> Results:
     fits = ml.fit_ml(
         data, models, settings.seed, settings.scheduler, settings.progress, settings.starts
@@ -91,7 +54,7 @@ def by_likelihood(data: Dataset, models: Sequence[Model], settings: Settings) ->
         comparison = ml.compare(fits)
         summary = comparison[["model", "log_likelihood", "bic", "best_for", "protected_exceedance"]]
         return Results({"fits.csv": fits, "comparison.csv": comparison}, summary, notes)
-    estimates = identified(fits)[[*models[0].names, "log_likelihood"]]
+    estimates = ml.identified(fits)[[*models[0].names, "log_likelihood"]]
     quartiles = estimates.quantile([0.5, 0.25, 0.75]).T
     summary = quartiles.set_axis(["median", "lower_quartile", "upper_quartile"], axis=1)
     return Results({"fits.csv": fits}, summary.reset_index(names=models[0].name), notes)
@@ -133,3 +96,14 @@ METHODS: dict[str, Callable[[Dataset, Sequence[Model], Settings], Results]] = {
     "group": by_group,
     "bayes": by_sampling,
 }
+
+
+def fit(
+    data: Dataset, models: ModelChoice, method: str = "ml", **settings: Any
+) -> dict[str, pd.DataFrame]:
+    """The tables that `decklab fit` writes, by name. `settings` are its options, such as `seed`."""
+    check_options(method, settings)
+    results = METHODS[method](data, models_for(data, models), Settings(**settings))
+    if settings.get("progress", True) and results.notes:
+        print(*results.notes, sep="\n")
+    return {name.removesuffix(".csv"): table for name, table in results.tables.items()}

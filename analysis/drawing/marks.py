@@ -1,4 +1,4 @@
-"""The few marks that the report's figures are made of."""
+"""The few marks that the figures are made of."""
 
 import math
 import textwrap
@@ -11,7 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from analysis.data import Cell
-from analysis.report.style import FAINT
+from analysis.drawing.style import FAINT
 
 
 def of_cell(table: pd.DataFrame, cell: Cell) -> pd.DataFrame:

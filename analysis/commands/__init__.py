@@ -1,0 +1,1 @@
+"""Thin commands, which join the `decklab` command through entry points."""

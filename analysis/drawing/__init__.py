@@ -1,0 +1,1 @@
+"""The look and the marks that the figures of reports, fits and plans share."""
