@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import atexit
-import gc
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -25,7 +23,6 @@ class FitCommand(click.Command):
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         """Lets one --model name several, with commas or spaces between."""
-        _collect_garbage_rarely()
         spelt_out: list[str] = []
         for word in (part for arg in args for part in _apart(arg)):
             if spelt_out[-1:] == ["--model"]:
@@ -35,12 +32,6 @@ class FitCommand(click.Command):
             else:
                 spelt_out.append(word)
         return super().parse_args(ctx, spelt_out)
-
-
-def _collect_garbage_rarely() -> None:
-    """Searching JAX's and pandas's objects for garbage takes a sixth of a short run."""
-    gc.set_threshold(100_000)
-    atexit.register(gc.freeze)
 
 
 def _apart(argument: str) -> list[str]:

@@ -1,5 +1,7 @@
 """The `decklab` command. Each subcommand is loaded only when it is wanted."""
 
+import atexit
+import gc
 from importlib.metadata import entry_points
 from pkgutil import resolve_name
 from typing import Any
@@ -68,3 +70,6 @@ class Commands(click.Group):
 @click.version_option(__version__, prog_name="decklab")
 def main() -> None:
     """Run decision experiments in the browser, from recruitment to fitted models."""
+    # Searching the libraries' many objects for garbage would take a fifth of a short run.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)

@@ -6,7 +6,9 @@ import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
+from typing import Any
 
+from pydantic_core import from_json
 from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url
 from sqlalchemy.exc import ArgumentError, DBAPIError
 from sqlalchemy.orm import Session
@@ -15,6 +17,10 @@ from app.errors import DecklabError
 from app.settings import Settings
 
 CLIENT_NAME = "decklab"  # by which a restore sees that a server is running
+ENGINE_OPTIONS: dict[str, Any] = {
+    "hide_parameters": True,  # or an error would put tokens and ids in the log
+    "json_deserializer": from_json,  # quicker than Python's own, and each trial holds a list
+}
 
 
 class Database:
@@ -115,7 +121,7 @@ def _open_sqlite(url: URL) -> Engine:
         url,
         connect_args={"timeout": 30, "isolation_level": None},  # transactions are begun above
         max_overflow=-1,  # a slow download must never leave a trial without a connection
-        hide_parameters=True,  # or an error would put tokens and ids in the log
+        **ENGINE_OPTIONS,
     )
     event.listen(engine, "connect", _set_up_sqlite)
     return engine
@@ -133,5 +139,5 @@ def _open_postgresql(url: URL) -> Engine:
         url,
         connect_args={"connect_timeout": 10, "application_name": CLIENT_NAME},
         pool_pre_ping=True,
-        hide_parameters=True,
+        **ENGINE_OPTIONS,
     )
