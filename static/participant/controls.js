@@ -1,4 +1,5 @@
 // Waits for the participant. Outside these waits nothing listens, so nothing can be chosen.
+// Times are read from performance.now(), since WebKit's event.timeStamp can be far from that clock.
 
 import { gate, group, options, stage } from "./board.js";
 import { report } from "./events.js";
@@ -14,8 +15,9 @@ gate.addEventListener("pointerenter", (event) => (isOnGate = event.pointerType !
 gate.addEventListener("pointerleave", () => (isOnGate = false));
 
 // Not every browser's click says what made it, or when the press began.
-addEventListener("pointerdown", ({ timeStamp, pointerType }) => {
-  pressed = { at: timeStamp, input: ["touch", "pen"].includes(pointerType) ? pointerType : "mouse" };
+addEventListener("pointerdown", ({ pointerType }) => {
+  const input = ["touch", "pen"].includes(pointerType) ? pointerType : "mouse";
+  pressed = { at: performance.now(), input };
 });
 
 /** Resolves with the first value that one of the listeners passes to `done`. */
@@ -65,7 +67,7 @@ export function choice(unlockedAt) {
       hasSeenScript = true;
       report("automation", "click made by a script");
     }
-    done({ position, at: event.timeStamp, input: byPointer ? pressed.input : "keyboard" });
+    done({ position, at: performance.now(), input: byPointer ? pressed.input : "keyboard" });
   };
   const key = (event, done) => {
     if (!isForTask(event)) return;
@@ -73,7 +75,7 @@ export function choice(unlockedAt) {
     // The code serves keyboards whose top row does not type digits.
     const digit = /^([1-9])$/.exec(event.key) ?? /^Digit([1-9])$/.exec(event.code);
     const position = digit?.[1] - 1;
-    if (position in options) done({ position, at: event.timeStamp, input: "keyboard" });
+    if (position in options) done({ position, at: performance.now(), input: "keyboard" });
   };
   return waitFor([
     ...options.map((option, position) => [option, "click", click(position)]),

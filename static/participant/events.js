@@ -73,12 +73,14 @@ export function watch() {
 // A change of tab fires both kinds of event, and a phone's change of app only the second.
 function watchFocus() {
   let isAway = false;
+  let hasLeft = false;
   const setAway = (away) => {
-    if (away !== isAway) report(away ? "blur" : "focus");
+    if (away !== isAway && !hasLeft) report(away ? "blur" : "focus");
     isAway = away;
   };
   addEventListener("blur", () => setAway(true));
   addEventListener("focus", () => setAway(false));
-  addEventListener("pagehide", () => (isAway = true)); // moving on to the next page is no absence
+  // Moving on to the next page is no absence. If Back revives this one, it only reloads itself.
+  addEventListener("pagehide", () => (hasLeft = true));
   document.addEventListener("visibilitychange", () => setAway(document.hidden));
 }

@@ -120,6 +120,26 @@ def test_times_run_from_the_right_moments(site, player):
     assert second.gate_ms == pytest.approx(first.seen_ms - 400, abs=1)
 
 
+@pytest.mark.parametrize("skew_ms", [-60_000, 3000], ids=["behind", "ahead"])
+def test_times_do_not_depend_on_the_browsers_event_stamps(site, player, skew_ms):
+    page = player.page
+    page.clock.install()
+    player.begin(site.new('gate = "click"'))
+    page.evaluate(f"""() => {{
+        const get = () => performance.now() + {skew_ms};
+        Object.defineProperty(Event.prototype, "timeStamp", {{ get }});
+    }}""")
+    stop_clock(player)
+    for choose in (player.option(0).click, lambda: page.keyboard.press("1")):
+        player.press("#gate")
+        page.clock.run_for(700)
+        choose()
+        page.clock.resume()
+        player.wait_for("gate")
+        stop_clock(player)
+    assert [trial.rt_ms for trial in site.rows(player, Trial)] == pytest.approx([700, 700], abs=1)
+
+
 def test_a_pointer_already_on_the_gate_counts_once_the_least_time_is_over(site, player):
     player.page.clock.install()
     player.begin(site.new("min_view_ms = 10000"))
@@ -243,3 +263,14 @@ def test_the_browsers_events_are_stored(site, new_player):
     assert {"webdriver", "click made by a script"} <= hints
     person = site.run(player).person
     assert (person.window_width, person.window_height, person.utc_offset_min) == (1280, 720, 330)
+
+
+def test_a_page_that_back_brings_out_of_memory_reports_no_return(site, player):
+    page = player.begin(site.new()).page
+    with page.expect_response(lambda reply: "resize" in (reply.request.post_data or "")):
+        page.evaluate("""() => {
+            dispatchEvent(new PageTransitionEvent("pagehide", { persisted: true }));
+            dispatchEvent(new Event("focus"));
+            dispatchEvent(new Event("resize"));
+        }""")
+    assert not {"blur", "focus"} & {event.event for event in site.rows(player, Event)}
