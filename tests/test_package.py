@@ -4,12 +4,13 @@ import csv
 import os
 import subprocess
 import sys
-import sysconfig
 import venv
 import zipfile
+from importlib import metadata
 from pathlib import Path
 
 import pytest
+from packaging.requirements import Requirement
 
 from app.settings import Settings
 from tests.support import Person, Server, environment
@@ -39,14 +40,33 @@ def git_address(_folder):
     return f"git+{ROOT.as_uri()}"
 
 
+def needed_by(distribution, extras, found):
+    """The libraries that pip would bring along, and no others."""
+    for needed in map(Requirement, distribution.requires or ()):
+        cases = ({"extra": extra} for extra in ("", *extras))
+        is_new = (key := (needed.name, *needed.extras)) not in found
+        if is_new and (not needed.marker or any(map(needed.marker.evaluate, cases))):
+            found[key] = metadata.distribution(needed.name)
+            needed_by(found[key], needed.extras, found)
+    return found.values()
+
+
+def borrow_libraries(packages, *extras):
+    """Only those that Decklab declares, so that any that it forgot goes missing."""
+    (decklab,) = metadata.distributions(name="decklab", path=[str(packages)])
+    for library in needed_by(decklab, extras, {}):
+        for name in {file.parts[0] for file in library.files} - {"..", "__pycache__"}:
+            if not (packages / name).exists():
+                (packages / name).symlink_to(library.locate_file(name))
+
+
 @pytest.mark.parametrize("package", [wheel, git_address])
 def test_an_installed_decklab_serves_exports_and_fits(package, tmp_path):
     home = tmp_path / "venv"
     venv.create(home)
     pip("--python", home / "bin/python", "install", "--no-deps", package(tmp_path))
-    # The libraries are borrowed. Python does not follow their folder's link to the checkout.
     (packages,) = home.glob("lib/*/site-packages")
-    (packages / "libraries.pth").write_text(sysconfig.get_path("purelib"))
+    borrow_libraries(packages)
     settings = Settings(data=tmp_path / "data")
 
     def run(program, *arguments):
@@ -62,6 +82,8 @@ def test_an_installed_decklab_serves_exports_and_fits(package, tmp_path):
         assert server.http.get(style).status_code == 200
         person.play(lambda trial: trial % 3)
     run("decklab", "export", "igt-fixed", "--out", "export")
+    borrow_libraries(packages, "analysis")
+    run("decklab", "report", "export", "--no-models", "--out", "report")
     run("decklab", "fit", "export", "--model", "pvl", "--out", "fit")
     with (tmp_path / "fit/fits.csv").open(encoding="utf-8-sig") as file:
         (fit,) = csv.DictReader(file)
