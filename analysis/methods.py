@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from analysis.bayes.settings import Sampling
-from analysis.data import Dataset
+from analysis.data import Dataset, Source, as_dataset
 from analysis.fitting import ml
 from analysis.fitting.choosing import ModelChoice, group_reading_notes, models_for
 from analysis.models import Model
@@ -99,10 +99,11 @@ METHODS: dict[str, Callable[[Dataset, Sequence[Model], Settings], Results]] = {
 
 
 def fit(
-    data: Dataset, models: ModelChoice, method: str = "ml", **settings: Any
+    data: Dataset | Source, models: ModelChoice, method: str = "ml", **settings: Any
 ) -> dict[str, pd.DataFrame]:
     """The tables that `decklab fit` writes, by name. `settings` are its options, such as `seed`."""
     check_options(method, settings)
+    data = as_dataset(data)
     results = METHODS[method](data, models_for(data, models), Settings(**settings))
     if settings.get("progress", True) and results.notes:
         print(*results.notes, sep="\n")

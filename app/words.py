@@ -12,6 +12,15 @@ def people(number: int) -> str:
     return count(number, "person", "people")
 
 
+def listing(items: Iterable[object], last: str = "and") -> str:
+    *others, final = [str(item) for item in items] or [""]
+    return f"{', '.join(others)} {last} {final}" if others else final
+
+
+def sentence_case(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
 def suggest(wrong: str, names: Iterable[str]) -> str:
     """The fix for a name that is not known: its nearest spelling, or else all that are."""
     known = {name.lower(): name for name in names}

@@ -4,6 +4,7 @@ The measures and their limits are those of Vehtari et al. (2021, Bayesian Analys
 Vehtari et al. (2024, Journal of Machine Learning Research 25, 1-58).
 """
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -73,27 +74,34 @@ class Verdict(NamedTuple):
         return " ".join(failed if self.converged else ["NOT CONVERGED: do not report.", *failed])
 
 
-def check_r_hat(groups: Mixing, draws: int) -> Check:
+def _name(parameters: Sequence[str], worst: Any) -> str:
+    """Of the row with the largest value. The rows are centres, and then spreads."""
+    names = [f"the {part} of {name}" for part in ("typical value", "spread") for name in parameters]
+    return names[int(worst.max(axis=-1).argmax())]
+
+
+def check_r_hat(groups: Mixing, parameters: Sequence[str], draws: int) -> Check:
     worst = float(groups.r_hat.max())
     passed = worst <= MOST_R_HAT
     advice = (
         f"The chains agree: the largest R-hat of a group parameter is {worst:.3f}."
         if passed
-        else f"The chains disagree (R-hat {worst:.3f}, above {MOST_R_HAT}). Fit again with "
+        else f"The chains disagree on {_name(parameters, groups.r_hat)} (R-hat {worst:.3f}, above "
+        f"{MOST_R_HAT}). Fit again with "
         f"--warmup 1000 --draws {_more(draws)}; if they still do, the trials may allow two "
         "explanations, so hold a parameter with --fix or choose a simpler model."
     )
     return Check("r_hat", worst, MOST_R_HAT, passed, advice, blocking=True)
 
 
-def check_ess(groups: Mixing, draws: int) -> Check:
-    least = groups.least_ess
+def check_ess(groups: Mixing, parameters: Sequence[str], draws: int) -> Check:
+    least, worst = groups.least_ess, _name(parameters, -np.fmin(groups.ess_bulk, groups.ess_tail))
     passed = least >= LEAST_ESS
     advice = (
         f"There are enough draws: every group parameter has at least {least:,.0f} effective ones."
         if passed
-        else f"A group parameter has only {least:,.0f} effective draws (under {LEAST_ESS}), so its "
-        f"estimate and interval would change with the seed. Fit again with --draws {_more(draws)}."
+        else f"There are only {least:,.0f} effective draws (under {LEAST_ESS}) of {worst} or its "
+        f"tails, so results would change with the seed. Fit again with --draws {_more(draws)}."
     )
     return Check("ess", least, LEAST_ESS, passed, advice, blocking=True)
 
@@ -109,7 +117,9 @@ def check_divergences(diverged: Any, target_accept: float) -> Check:
     if many:
         advice = f"{found}, so the sampler missed part of the posterior. Fit {again}."
     elif number:
-        advice = f"{found}. So few seldom matter; to be sure, fit {again} and compare."
+        advice = (
+            f"{found}. That is too few to matter as a rule. To be sure, fit {again} and compare."
+        )
     else:
         advice = "No iteration diverged."
     return Check("divergences", number, 0, not number, advice, blocking=many)

@@ -92,7 +92,8 @@ def _fit_model(
         return {"fits": fits, "predictive": predictive}, Verdict([])
     sample = Sample(history, groups.member)
     posterior = sample_posterior(model, sample, how, seed, progress)
-    estimates, verdict = Estimates(model, how.prior, posterior, groups), _judge(posterior, how)
+    estimates = Estimates(model, how.prior, posterior, groups)
+    verdict = _judge(posterior, estimates.names, how)
     fits = _people(data, history, model, estimates.by_person()).assign(
         r_hat=posterior.people_mixing.r_hat.max(axis=0),
         ess_bulk=posterior.people_mixing.ess_bulk.min(axis=0),
@@ -111,12 +112,12 @@ def _fit_model(
     return tables, verdict
 
 
-def _judge(posterior: Posterior, how: Sampling) -> Verdict:
+def _judge(posterior: Posterior, parameters: Sequence[str], how: Sampling) -> Verdict:
     draws = posterior.diverged.shape[1]
     return Verdict(
         [
-            diagnostics.check_r_hat(posterior.groups_mixing, draws),
-            diagnostics.check_ess(posterior.groups_mixing, draws),
+            diagnostics.check_r_hat(posterior.groups_mixing, parameters, draws),
+            diagnostics.check_ess(posterior.groups_mixing, parameters, draws),
             diagnostics.check_divergences(posterior.diverged, how.target_accept),
             diagnostics.check_people(posterior.people_mixing, draws),
             diagnostics.check_pareto_k(posterior.left_out.pareto_k),

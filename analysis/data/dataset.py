@@ -54,7 +54,7 @@ class Dataset:
     cells: every (study, condition) that has trials, in the study file's order.
     studies: the study files that are known, by name.
     notes: plain sentences on how the sources were read.
-    absent: those of the notes that count people who never reached the data, such as withdrawals.
+    history: those of the notes that a methods section must state, such as withdrawals and edits.
     """
 
     trials: pd.DataFrame
@@ -63,7 +63,7 @@ class Dataset:
     studies: Mapping[str, Study] = field(default_factory=dict)
     simulated: bool = False
     notes: tuple[str, ...] = ()
-    absent: tuple[str, ...] = ()
+    history: tuple[str, ...] = ()
 
     @classmethod
     def of(

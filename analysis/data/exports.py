@@ -1,12 +1,13 @@
 """Decklab's own exports and archives, also after a spreadsheet has saved them."""
 
-import json
+import codecs
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
+from pydantic import BaseModel, ValidationError
 
 from analysis.data.cells import each
 from analysis.data.columns import Reading
@@ -14,6 +15,7 @@ from analysis.data.dataset import PERSON
 from analysis.data.long import read_shown
 from analysis.data.sheets import TABLES, File, Sheet, read_bytes, read_sheets
 from analysis.data.stack import Rows, Stack, in_order, is_trial_number
+from app import words
 from app.design import Study, codebook, parse_study
 from app.design.loading import decode
 from app.errors import DecklabError
@@ -25,14 +27,12 @@ UNFINISHED = {
 }
 ABSENT = {
     "withdrawn": "withdrew",
-    "erased": "erased on request",
-    "preview": "previews",
-    "simulated": "simulated",
-    "live": "real participants",
+    "erased": "had their data erased",
     "no_consent": "declined to consent",
-    "wrong_device": "turned away for their device",
-    "full": "turned away as the study was full",
+    "wrong_device": "had too small a screen",
+    "full": "found the study full",
 }
+OTHER_SOURCES = {"preview": "previews", "simulated": "simulated", "live": "real participants"}
 AGAIN = "Use a fresh export, and to leave someone out set `included` to FALSE in participants.csv."
 
 
@@ -40,9 +40,15 @@ AGAIN = "Use a fresh export, and to leave someone out set `included` to FALSE in
 class Export:
     trials: pd.DataFrame
     participants: pd.DataFrame
-    versions: dict[str, Study]
-    title: str
+    versions: dict[str, Study]  # in the order in which they were run
+    notes: list[str]
     absent: list[str]
+
+
+class Manifest(BaseModel):
+    versions: list[str] = []
+    left_out: dict[str, int] = {}
+    turned_away: dict[str, int] = {}
 
 
 def table_in(folder: File, name: str) -> File | None:
@@ -58,14 +64,19 @@ def table_in(folder: File, name: str) -> File | None:
     return min(found, key=lambda file: TABLES.index(file.suffix.lower()), default=None)
 
 
+def is_archive(folder: File) -> bool:
+    return (folder / "dataset_description.json").exists()
+
+
 def is_export(folder: File) -> bool:
-    marks = ("manifest.json", "studies", "dataset_description.json")
     has_tables = any(table_in(folder, name) for name in ("trials", "participants"))
-    return has_tables and any((folder / mark).exists() for mark in marks)
+    is_marked = any((folder / mark).exists() for mark in ("manifest.json", "studies"))
+    return has_tables and (is_marked or is_archive(folder))
 
 
 def read_export(folder: File, reading: Reading, title: str) -> Export:
-    versions = _versions(folder)
+    manifest = _manifest(folder)
+    versions = _versions(folder, manifest.versions)
     roster = _sheet(folder, "participants", reading)
     people = _participants(roster, versions)
     trials = _trials(_sheet(folder, "trials", reading), people, versions)
@@ -76,7 +87,8 @@ def read_export(folder: File, reading: Reading, title: str) -> Export:
         f"this person's trials should number {{value}}, but the table of trials disagrees. A "
         f"spreadsheet may have cut it short. {AGAIN}",
     )
-    return Export(trials, people, versions, title, list(_not_exported(folder)))
+    notes = [f"Read {title}.", *_other_sources(manifest.left_out)]
+    return Export(trials, people, versions, notes, list(_absent(manifest)))
 
 
 def _sheet(folder: File, name: str, reading: Reading) -> Sheet:
@@ -86,13 +98,14 @@ def _sheet(folder: File, name: str, reading: Reading) -> Sheet:
     return replace(sheet, decimal=reading.decimal or ("," if sheet.separator == ";" else "."))
 
 
-def _versions(folder: File) -> dict[str, Study]:
+def _versions(folder: File, order: list[str]) -> dict[str, Study]:
+    """The `order` is the manifest's, since rows may have been sorted or shuffled."""
     places = (place for place in (folder / "studies", folder / "materials") if place.is_dir())
-    files = (file for place in places for file in place.iterdir() if file.suffix == ".toml")
+    files = {f.stem: f for place in places for f in place.iterdir() if f.suffix == ".toml"}
     return {
-        file.stem: parse_study(decode(read_bytes(file), str(file)), str(file))
-        for file in files
-        if not file.name.startswith(".")
+        name: parse_study(decode(read_bytes(file), str(file)), str(file))
+        for name in (*order, *sorted(files.keys() - order))
+        if (file := files.get(name)) and not name.startswith(".")
     }
 
 
@@ -135,7 +148,7 @@ def _values(sheet: Sheet, at: int, column: codebook.Column) -> np.ndarray:
 
 
 def _reasons(people: pd.DataFrame) -> pd.Series:
-    """An archive has no free text, so there the status stands in for the reason."""
+    """Someone whose `included` was set by hand may have no reason."""
     nothing = pd.Series(None, people.index, object)
     by_status = people.get("status", nothing).map(UNFINISHED).astype(object)
     given = people.get("exclusion_reason", nothing).astype(object).replace(UNFINISHED)
@@ -178,14 +191,24 @@ def _offered(
     return np.asarray(offered[person, codes])
 
 
-def _not_exported(folder: File) -> Iterator[str]:
+def _manifest(folder: File) -> Manifest:
     if not (file := folder / "manifest.json").is_file():
-        return
+        return Manifest()
     try:
-        manifest = json.loads(read_bytes(file))
-        absent = {**manifest.get("left_out", {}), **manifest.get("turned_away", {})}
-        counts = [f"{ABSENT.get(why, why)}: {n:,}" for why, n in absent.items() if n]
-    except (ValueError, TypeError, AttributeError):
+        return Manifest.model_validate_json(read_bytes(file).removeprefix(codecs.BOM_UTF8))
+    except ValidationError:
         raise DecklabError(f"{file} is damaged. Export the study again.") from None
-    if counts:
-        yield f"Some people are not in the data ({'; '.join(counts)})."
+
+
+def _absent(manifest: Manifest) -> Iterator[str]:
+    absent = manifest.left_out | manifest.turned_away
+    if counts := [
+        f"{words.people(absent[why])} who {did}" for why, did in ABSENT.items() if absent.get(why)
+    ]:
+        yield f"The data leaves out {words.listing(counts)}."
+
+
+def _other_sources(left_out: dict[str, int]) -> Iterator[str]:
+    for source, name in OTHER_SOURCES.items():
+        if runs := left_out.get(source):
+            yield f"Not read: {name} ({runs:,}). A stored study gives them with --source {source}."

@@ -28,6 +28,9 @@ def read_trial_files(groups: Sequence[Sequence[File]], reading: Reading) -> Data
     """Each group is a folder's files, or one file that the user named."""
     sheets, unused = _sheets(groups, reading)
     parts = [read_wide(s, reading) if is_wide(s) else read_long(s, reading) for s in sheets]
+    if reading.rows and (wanted := [part for part in parts if part.values["made"].any()]):
+        unused += [part.sheet for part in parts if not part.values["made"].any()]
+        parts = wanted
     if reading.condition and all("condition" in part.roles for part in parts):
         raise DecklabError(
             f"{sheets[0].where} names its own conditions. To read one of them, use --rows "

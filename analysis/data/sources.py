@@ -7,13 +7,15 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TypeAlias
 
 import pandas as pd
 
 from analysis.data.cells import natural
 from analysis.data.columns import Reading
 from analysis.data.dataset import Dataset
-from analysis.data.exports import is_export, read_export, table_in
+from analysis.data.exports import is_archive, is_export, read_export, table_in
 from analysis.data.outside import read_trial_files
 from analysis.data.sheets import TABLES, File, check_size, folder_of
 from analysis.data.stored import find_study, read_stored
@@ -25,9 +27,11 @@ from app.words import suggest
 MAX_DEPTH = 3
 WHOLE = {"points", "gain", "loss", "position", "total_points", "trials", "bonus_cents"}
 
+Source: TypeAlias = str | Path | pd.DataFrame
+
 
 def load(
-    *sources: str | Path,
+    *sources: Source,
     study: Study | str | Path | None = None,
     columns: Mapping[str, str] | None = None,
     rows: Mapping[str, str] | None = None,
@@ -37,6 +41,8 @@ def load(
     source: str = "live",
 ) -> Dataset:
     """Read stored studies (by name), exports, archives, trial files, and folders or zips of them.
+
+    A DataFrame is read as a trial file with the same columns would be.
 
     For trial files: `study` is the preset or study file that they were collected with; `columns`
     maps roles to columns, as in {"participant": "Subject"}; `rows` keeps only the rows with these
@@ -49,13 +55,16 @@ def load(
     design = find_study(study) if study else None
     reading = Reading(design, columns or {}, rows or {}, condition, decimal)
     exports, groups = [], []
-    with ExitStack() as open_zips:
-        for given in sources:
-            place = _locate(given, open_zips)
+    with ExitStack() as held:
+        for given in _as_files(sources, held):
+            place = _locate(given, held)
             if place is None:
                 exports.append(read_stored(str(given), source))
+            elif place.suffix.lower() == ".toml":
+                exports.append(read_stored(find_study(Path(given)).name, source))
             elif folder := _export_at(place):
-                exports.append(read_export(folder, reading, f"the export {given}"))
+                kind = "archive" if is_archive(folder) else "export"
+                exports.append(read_export(folder, reading, f"the {kind} {given}"))
             else:
                 groups.append(_trial_files(place))
         parts = [join_exports(exports, pool_versions)] if exports else []
@@ -66,6 +75,26 @@ def load(
             "Decklab's own data describes itself, so leave them out."
         )
     return _tidied(_joined(parts))
+
+
+def as_dataset(data: Dataset | Source) -> Dataset:
+    return data if isinstance(data, Dataset) else load(data)
+
+
+def _as_files(sources: Sequence[Source], held: ExitStack) -> Iterator[str | Path]:
+    for number, given in enumerate(sources, 1):
+        if isinstance(given, pd.DataFrame):
+            name = f"table-{number}.csv" if len(sources) > 1 else "table.csv"
+            file = Path(held.enter_context(TemporaryDirectory()), name)
+            given.to_csv(file, index=any(given.index.names))
+            yield file
+        elif isinstance(given, str | Path):
+            yield given
+        else:
+            kind = type(given).__name__
+            raise DecklabError(
+                f"Cannot read a {kind}. Give paths, names or DataFrames, one by one."
+            )
 
 
 def _locate(given: str | Path, open_zips: ExitStack) -> File | None:
@@ -148,7 +177,7 @@ def _joined(parts: Sequence[Dataset]) -> Dataset:
         {**own.studies, **{names.get(name, name): s for name, s in outside.studies.items()}},
         own.simulated,
         own.notes + outside.notes,
-        own.absent,
+        own.history,
     )
 
 

@@ -13,6 +13,9 @@ from app.errors import DecklabError
 # Statistics compare conditions by their factors, which would otherwise join the versions again.
 FACTOR = "task_version"
 
+Key = tuple[str, str]
+Tasks = dict[Key, dict[int, Cell]]  # each condition's tasks, numbered from the oldest
+
 
 def join_exports(exports: Sequence[Export], pool_versions: bool) -> Dataset:
     people = pd.concat([export.participants for export in exports], ignore_index=True)
@@ -26,37 +29,43 @@ def join_exports(exports: Sequence[Export], pool_versions: bool) -> Dataset:
         people.loc[simulated & people["study"].isin(people["study"][~simulated]), "study"] += (
             " (simulated)"
         )
-    studies = {
-        name: versions[v] for name, v in zip(people["study"], people["version"], strict=True)
-    }
-    tasks = _tasks(people[people["included"]], versions, studies)
+    used = people.groupby("study", sort=False)["version"].agg(set)
+    # Each study's versions, oldest first.
+    runs = {name: [versions[v] for v in versions if v in own] for name, own in used.items()}
+    studies = {name: run[-1] for name, run in runs.items()}
+    tasks = _tasks(people[people["included"]], runs)
     edited = {key: cells for key, cells in tasks.items() if len(cells) > 1}
+    history = [note for export in exports for note in export.absent]
+    history += [_edit(key, cells, people, pool_versions) for key, cells in edited.items()]
     if pool_versions:
-        cells = [_pooled(cells) for cells in tasks.values()]
+        cells = [_pooled(list(cells.values())) for cells in tasks.values()]
     else:
         cells = list(_kept_apart(tasks))
-        apart = pd.MultiIndex.from_frame(people[CELL]).isin(list(edited))
-        people.loc[apart, "condition"] += " (" + people.loc[apart, "task"].astype(str) + ")"
+        names = {
+            (*key, _task_of(c)): _numbered(c, n) for key in edited for n, c in tasks[key].items()
+        }
+        own = zip(people["study"], people["condition"], people["task"], strict=True)
+        people["condition"] = [names.get(key, key[1]) for key in own]
     for name in CELL:
         trials[name] = people[name].array[person]
-    notes = [note for export in exports for note in (f"Read {export.title}.", *export.absent)]
-    notes += [_note(key, len(cells), pool_versions) for key, cells in edited.items()]
+    notes = [*(note for export in exports for note in export.notes), *history]
+    notes += ["--pool-versions analyses them together."] * (bool(edited) and not pool_versions)
     data = Dataset.of(trials, people, cells, studies or {s.name: s for s in versions.values()})
-    absent = tuple(note for export in exports for note in export.absent)
-    return replace(data, simulated=bool(simulated.any()), notes=tuple(notes), absent=absent)
+    return replace(data, simulated=bool(simulated.any()), notes=(*notes,), history=(*history,))
 
 
-Tasks = dict[tuple[str, str], list[Cell]]
-
-
-def _tasks(
-    people: pd.DataFrame, versions: Mapping[str, Study], studies: Mapping[str, Study]
-) -> Tasks:
-    """Each condition's different tasks, oldest first; conditions in their study file's order."""
-    tasks: Tasks = {(name, c.name): [] for name, study in studies.items() for c in study.conditions}
-    for person in people.drop_duplicates([*CELL, "task"]).itertuples():
-        design = versions[person.version].condition(person.condition)
-        tasks.setdefault((person.study, person.condition), []).append(Cell.of(person.study, design))
+def _tasks(people: pd.DataFrame, runs: Mapping[str, Sequence[Study]]) -> Tasks:
+    """The tasks that people faced. A version has its number even where nobody was given it."""
+    faced = set(zip(people["study"], people["condition"], people["task"], strict=True))
+    tasks: Tasks = {}
+    for name, run in runs.items():
+        for condition in dict.fromkeys(c.name for study in reversed(run) for c in study.conditions):
+            designs = {c.task.hash: c for s in run for c in s.conditions if c.name == condition}
+            tasks[name, condition] = {
+                number: Cell.of(name, design)
+                for number, (task, design) in enumerate(designs.items(), 1)
+                if (name, condition, task) in faced
+            }
     return {key: cells for key, cells in tasks.items() if cells}
 
 
@@ -70,24 +79,41 @@ def _pooled(cells: Sequence[Cell]) -> Cell:
 
 
 def _kept_apart(tasks: Tasks) -> Iterator[Cell]:
-    designs = [cell.design for cells in tasks.values() for cell in cells if cell.design]
+    designs = [cell.design for cells in tasks.values() for cell in cells.values() if cell.design]
     by_factors = len(designs) > len(tasks) and any(d.factors != designs[0].factors for d in designs)
     for cells in tasks.values():
-        for number, cell in enumerate(cells, 1):
+        for number, cell in cells.items():
             assert cell.design
-            name = (
-                f"{cell.condition} ({cell.design.task.hash})" if len(cells) > 1 else cell.condition
-            )
+            name = _numbered(cell, number) if len(cells) > 1 else cell.condition
             factors = cell.design.factors | ({FACTOR: str(number)} if by_factors else {})
             yield Cell.of(cell.study, replace(cell.design, name=name, factors=factors))
 
 
-def _note(key: tuple[str, str], tasks: int, pooled: bool) -> str:
-    edited = f"Condition {key[1]} of {key[0]} was run with {tasks} different tasks"
+def _numbered(cell: Cell, number: int) -> str:
+    return f"{cell.condition} (version {number})"
+
+
+def as_assigned(condition: str) -> str:
+    """The condition that a version belongs to. No name in a study file has a space."""
+    return condition.partition(" ")[0]
+
+
+def _task_of(cell: Cell) -> str:
+    assert cell.design
+    return cell.design.task.hash
+
+
+def _edit(key: Key, cells: Mapping[int, Cell], people: pd.DataFrame, pooled: bool) -> str:
+    own = people[people["included"] & (people[CELL] == list(key)).all(axis=1)][
+        "task"
+    ].value_counts()
+    sizes = ", and then ".join(f"{own[_task_of(c)]:,} had version {n}" for n, c in cells.items())
+    how = "kept apart"
     if pooled:
-        return f"{edited}, which are pooled as asked, under the latest and longest one's rules."
+        how = "pooled, and described as the latest and longest one"
     return (
-        f"{edited}, which are kept apart and labelled by their codes. --pool-versions pools them."
+        f"The task of condition {key[1]} in {key[0]} was changed during data collection: {sizes}. "
+        f"Versions were not assigned at random. They are {how}."
     )
 
 

@@ -1,7 +1,10 @@
 """The look of every figure, and how one is saved."""
 
+import functools
 import io
+import logging
 import math
+import re
 import warnings
 from collections.abc import Callable
 from pathlib import Path
@@ -11,6 +14,7 @@ import matplotlib as mpl
 from cycler import cycler
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.font_manager import fontManager
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -22,7 +26,18 @@ MARKERS = ("o", "s", "^", "D", "v", "P", "X")
 INK, FAINT = "#22262B", "#B9BEC5"
 PAGE_WIDTH = 7.0  # inches: a journal's two columns
 
+# For names in scripts that the main font lacks. Linux, macOS and Windows each have some of these.
+OTHER_SCRIPTS = re.compile(
+    r"Noto Sans (CJK JP|JP|SC|KR|Arabic|Hebrew|Thai|Devanagari|Bengali|Tamil)|Droid Sans Fallback"
+    r"|Hiragino Sans|PingFang SC|Apple SD Gothic Neo|Arial Unicode MS"
+    r"|Yu Gothic|Microsoft YaHei|Malgun Gothic|Nirmala UI|Leelawadee UI"
+)
 STYLE: dict[Any, Any] = {
+    "font.family": [
+        "sans-serif",
+        "DejaVu Sans",
+        *sorted(filter(OTHER_SCRIPTS.fullmatch, fontManager.get_font_names())),
+    ],
     "font.sans-serif": ["Arial", "Helvetica", "Liberation Sans", "DejaVu Sans"],
     "font.size": 9,
     "text.color": INK,
@@ -92,12 +107,22 @@ def stamp(figure: Figure, text: str) -> None:
 @styled
 def render(figure: Figure, kind: str) -> bytes:
     buffer = io.BytesIO()
-    with warnings.catch_warnings():
-        # The SVG keeps such letters as text, and the reader's own fonts draw them.
-        warnings.filterwarnings("ignore", message="Glyph .* missing from font")
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.filterwarnings("always", message="Glyph .* missing from font")
         figure.savefig(buffer, format=kind, metadata={"Date": None} if kind == "svg" else None)
+    # An SVG keeps such letters as text, and the reader's own fonts draw them.
+    if kind != "svg" and any("missing from font" in str(each.message) for each in caught):
+        _mention_missing_font()
     figure.set_layout_engine("none")  # laying out is the slow half of drawing: once is enough
     return buffer.getvalue()
+
+
+@functools.cache
+def _mention_missing_font() -> None:
+    logging.getLogger(__name__).warning(
+        "No font here has all the letters in your names, so the PNG figures show boxes for some. "
+        "Use the SVG figures, or install Google's Noto Sans font for that script."
+    )
 
 
 def save(figure: Figure, path: Path) -> None:

@@ -8,6 +8,7 @@ from analysis.arrays import has_net_points_only, require_applicable, why_inappli
 from analysis.data import Dataset
 from analysis.models import MODELS, Model, get_model
 from app.errors import DecklabError
+from app.words import listing
 
 ModelChoice = Model | str | Path | Iterable[Model | str | Path]
 
@@ -75,16 +76,20 @@ def checked(data: Dataset, choice: ModelChoice) -> tuple[Dataset, list[Model]]:
     return data, models
 
 
-def reading_notes(data: Dataset, models: Iterable[Model]) -> list[str]:
-    return [
+def reading_notes(data: Dataset, models: Sequence[Model]) -> list[str]:
+    notes = [
         f"{model.name} treats gains and losses apart, but these trials have net points only: "
         "a positive outcome counts as a gain, and a negative one as a loss."
         for model in models
         if model.splits_gain_and_loss and has_net_points_only(data)
     ]
+    saw_all = any(c.design and c.design.task.feedback == "full" for c in data.cells.values())
+    if saw_all and (blind := listing(model.name for model in models if model.ignores_forgone)):
+        notes.append(f"People also saw forgone outcomes, which play no part in {blind}.")
+    return notes
 
 
-def group_reading_notes(data: Dataset, models: Iterable[Model]) -> list[str]:
+def group_reading_notes(data: Dataset, models: Sequence[Model]) -> list[str]:
     """Simulated players are dealt the study file's net points, whatever the trials record."""
     net = data.trials.drop(columns=["gain", "loss"], errors="ignore")
     return reading_notes(replace(data, trials=net), models)

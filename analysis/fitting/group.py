@@ -126,14 +126,24 @@ def _search(conditions: Sequence[Observed], seed: int, model: Model) -> Found:
         callback=_progress_by_spread(),
     )
     best = result.x[:, None]
-    # Each parameter in turn is moved a little to either side; one that is unused changes nothing.
-    nudges = 0.1 * np.eye(len(best))
-    unused = (cost(best + nudges) == result.fun) & (cost(best - nudges) == result.fun)
+    unused = _unused(cost, best, angles.of(usual))
     values = np.where(unused, usual[:, 0], angles.values(best)[:, 0])
     names = np.array([parameter.name for parameter in model.free], object)
     at_bound = names[angles.on_bound(best)[:, 0] & ~unused]
     parameters = model.complete(values.tolist())
     return Found(parameters, " ".join(at_bound), " ".join(names[unused]), bool(result.success))
+
+
+def _unused(cost: Callable[[Numbers], Numbers], best: Numbers, usual: Numbers) -> Numbers:
+    """Which parameters change nothing, when nudged or when given their usual values.
+
+    One that ended on a plateau, where it switches a part of the model off, does matter.
+    """
+    lowest, unused = cost(best), np.zeros(len(best), bool)
+    for index, nudge in enumerate(0.1 * np.eye(len(best))[..., None]):
+        reset = np.where(unused[:, None] | (nudge > 0), usual, best)
+        unused[index] = (cost(np.hstack([best - nudge, best + nudge, reset])) == lowest).all()
+    return unused
 
 
 def _progress_by_spread() -> Callable[[OptimizeResult], None]:

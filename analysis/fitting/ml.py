@@ -171,6 +171,7 @@ def _findings(fits: pd.DataFrame) -> Iterator[str]:
     for flag, words in wording.items():
         if people := (fits[flag] != "").sum():
             names = fits[flag].str.split().explode().value_counts()
-            yield f"{people:,} {words} ({', '.join(f'{name} {n:,}' for name, n in names.items())})"
+            each = ", ".join(f"{name} for {n:,}" for name, n in names.items())
+            yield f"{people:,} {words} ({each})"
     if people := fits["no_better_than_chance"].sum():
         yield f"{people:,} fitted no better than chance"

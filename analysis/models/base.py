@@ -115,6 +115,7 @@ class Model:
     needs_descriptions: bool = False
     needs_one_prize: bool = False
     splits_gain_and_loss: bool = False
+    ignores_forgone: bool = False
     # Survives pickling, so that a worker compiles a model once however often it receives it.
     _identity: int = field(init=False, repr=False, default_factory=lambda: uuid4().int)
 

@@ -97,6 +97,7 @@ MODELS = (
         summary="Prospect valence learning from experience alone",
         citation=CITATION,
         published=True,
+        ignores_forgone=True,
     ),
     Model(
         "dpvl",
@@ -108,6 +109,7 @@ MODELS = (
         summary="pvl plus descriptions, weighted by their summed entropy",
         citation=CITATION,
         published=True,
+        ignores_forgone=True,
         needs_descriptions=True,
     ),
     Model(
@@ -120,6 +122,7 @@ MODELS = (
         summary="pvl plus descriptions, weighted by their mean entropy (the paper's D-PVL')",
         citation=CITATION,
         published=True,
+        ignores_forgone=True,
         needs_descriptions=True,
     ),
 )

@@ -112,6 +112,7 @@ MODELS = (
         delta_rule,
         summary="Prospect valence learning with the delta rule",
         citation="Ahn, Busemeyer, Wagenmakers & Stout (2008). Cognitive Science, 32, 1376-1402.",
+        ignores_forgone=True,
     ),
     Model(
         "pvl-decay",
@@ -124,6 +125,7 @@ MODELS = (
         decay_rule,
         summary="Prospect valence learning with the decay rule",
         citation="Ahn, Busemeyer, Wagenmakers & Stout (2008). Cognitive Science, 32, 1376-1402.",
+        ignores_forgone=True,
     ),
     Model(
         "vpp",
@@ -140,6 +142,7 @@ MODELS = (
         vpp_update,
         summary="Value plus perseverance",
         citation="Worthy, Pang & Byrne (2013). Frontiers in Psychology, 4, 640.",
+        ignores_forgone=True,
     ),
     Model(
         "orl",
@@ -155,6 +158,7 @@ MODELS = (
         orl_update,
         summary="Outcome-representation learning",
         citation="Haines, Vassileva & Ahn (2018). Cognitive Science, 42, 2534-2561.",
+        ignores_forgone=True,
     ),
     Model(
         "ev",
@@ -168,6 +172,7 @@ MODELS = (
         ev_update,
         summary="Expectancy-valence",
         citation="Busemeyer & Stout (2002). Psychological Assessment, 14, 253-262.",
+        ignores_forgone=True,
         splits_gain_and_loss=True,
     ),
     Model(
@@ -184,6 +189,7 @@ MODELS = (
         vse_update,
         summary="Value plus sequential exploration",
         citation="Ligneul (2019). PLoS Computational Biology, 15, e1006989.",
+        ignores_forgone=True,
         splits_gain_and_loss=True,
     ),
     Model(

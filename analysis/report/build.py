@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from rich.console import Console
 
 from analysis.bayes.settings import Sampling
-from analysis.data import Dataset
+from analysis.data import Dataset, Source, as_dataset
 from analysis.drawing.style import stamp
 from analysis.report.material import Material
 from analysis.report.page import Report
@@ -34,7 +34,7 @@ METHODS = {"group": "group_fits", "ml": "individual_fits", "bayes": "hierarchica
 
 
 def build_report(
-    data: Dataset,
+    data: Dataset | Source,
     models: ModelChoice = (),
     methods: str | Sequence[str] | None = None,
     test: Dataset | None = None,
@@ -49,6 +49,7 @@ def build_report(
     By default the models are the matching paper's, and the method is its group fit. Trials with no
     study file are fitted person by person instead. `sampling` is for the method `bayes`.
     """
+    data = as_dataset(data)
     if methods is None:
         methods = "group" if all(cell.design for cell in data.cells.values()) else "ml"
     chosen = list(dict.fromkeys([methods] if isinstance(methods, str) else methods))
@@ -71,7 +72,7 @@ def build_report(
     return report
 
 
-def figures(data: Dataset, block_size: int | None = None) -> dict[str, Figure]:
+def figures(data: Dataset | Source, block_size: int | None = None) -> dict[str, Figure]:
     """The report's figures of what people did, by name."""
     return build_report(data, methods=(), block_size=block_size, progress=False).figures
 

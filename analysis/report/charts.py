@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -21,26 +22,24 @@ from analysis.report.layout import (
     columns_for,
     title,
 )
-from analysis.report.numbers import measure_name, sentence_case
-from analysis.stats.measures import share_of
+from analysis.stats.measures import measure_name, share_of
+from app.words import sentence_case
 
 SINGLE_CHOICE_AT = 0.4  # before block 1
 
 
-def chance_level(cells: Sequence[Cell]) -> float | None:
-    """The main measure under random choice, in percent, if these cells agree on it."""
-    levels = {
-        100 * len(cell.design.task.scored) / len(cell.options) if cell.design else None
-        for cell in cells
-    }
-    return levels.pop() if len(levels) == 1 else None
-
-
 @styled
 def curves(
-    layout: Layout, table: pd.DataFrame, single: pd.DataFrame, size: int, chance: bool
+    layout: Layout,
+    table: pd.DataFrame,
+    single: pd.DataFrame,
+    size: int,
+    chance: Mapping[Any, float],
 ) -> Figure:
-    """One measure over blocks. `single` has the rates of description-only conditions."""
+    """One measure over blocks. `single` has the rates of description-only conditions.
+
+    `chance` has each cell's percentage under random choice, drawn where a panel's cells agree.
+    """
     count = len(layout.panels)
     figure, axes = panels(count, layout.columns, height=2.4 if count < 3 else 1.75)
     for ax, (panel, places) in zip(axes, layout.panels.items(), strict=True):
@@ -54,8 +53,8 @@ def curves(
             if len(rows := of_cell(single, place.cell)):
                 look = {"color": INK, "marker": "x", "markersize": 6, "linestyle": "none"}
                 with_intervals(ax, [SINGLE_CHOICE_AT], rows, label=place.line, **look)
-        if chance and (level := chance_level([place.cell for place in places])):
-            marks.guide(ax, level)
+        if chance and len(levels := {chance[place.cell.key] for place in places}) == 1:
+            marks.guide(ax, levels.pop())
         marks.block_axis(ax, table["block"].max(), 0.6 if len(single) else 1)
         marks.percent_axis(ax)
         marks.heading(ax, title(panel), min(count, layout.columns))

@@ -12,8 +12,8 @@ from analysis.data import CELL
 from analysis.drawing import marks
 from analysis.drawing.style import INK, panels, series, styled
 from analysis.report.layout import Layout, Panel, Place, title
-from analysis.report.numbers import listing, sentence_case
 from analysis.stats.omnibus import Row
+from app.words import listing, sentence_case
 
 OBSERVED = "Observed"
 

@@ -1,5 +1,6 @@
 """The group fits behind a report: the matching paper's, or those of the user's own choice."""
 
+import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -15,9 +16,10 @@ from analysis.fitting.group import WORTH_PROCESSES, GroupFit, caveats, fit_group
 from analysis.models import Model, get_model
 from analysis.parallel import parallel_map
 from analysis.report.material import Material
-from analysis.report.parts import Part, renamed
+from analysis.report.parts import Notes, Part, renamed
 from analysis.report.published import matches, published, usual_names
 from analysis.stats.design import whole_designs
+from app.words import listing
 
 TABLES = ("by_model", "by_condition", "by_trials", "curves")
 PLAIN, TRUE, CONFLICTING = "No description", "True description", "Conflicting description"
@@ -44,6 +46,18 @@ def choose_models(material: Material, data: Dataset) -> tuple[list[Model], list[
     usual = usual_names(whole_designs(data)[0].measure, cells)
     reasons = {m: why_inapplicable(m, cells) for m in material.models or map(get_model, usual)}
     return [m for m, why in reasons.items() if not why], [why for why in reasons.values() if why]
+
+
+def explain(models: Iterable[Model]) -> Notes:
+    """What each model is, and what its parameters mean, as far as it says so itself."""
+    sentences = []
+    for model in models:
+        authors = re.match(r"(.+?) \((\d{4})\)", model.citation)
+        source = f" ({authors[1]}, {authors[2]})" if authors else ""
+        free = listing(p.name + f" ({p.meaning})" * bool(p.meaning) for p in model.free)
+        what = f"{model.summary or 'A model of our own'}{source}"
+        sentences.append(f"{model.name}: {what}" + f", with {free}" * bool(free) + ".")
+    return Notes(sentences, "The models")
 
 
 def information(cell: Cell) -> str:

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from analysis.data import Cell, Dataset
-from analysis.report.numbers import sentence_case
+from analysis.report.numbers import term_name
 from analysis.stats.classical import paying_chance
 from analysis.stats.design import Design
+from app.words import sentence_case
 
 Panel = tuple[tuple[str, str], ...]  # factors with their levels
 
@@ -62,9 +63,13 @@ def _places(design: Design, split: str | None, prefix: Panel) -> Iterator[Place]
     for cell in design.cells:
         levels = dict(zip(design.factors, design.groups[cell.key], strict=True))
         line = levels.pop(by_line, "") if by_line else ""
-        if len(design.factors) == 1 and line != cell.condition:  # "yes" alone would say nothing
-            line = f"{by_line}: {line}"
-        yield Place(cell, (*prefix, *levels.items()), line if distinct else cell.condition)
+        if by_line and not (line.isupper() or line == cell.condition):  # "yes" alone says nothing
+            line = f"{term_name(by_line)}: {line}"
+        yield Place(
+            cell,
+            (*prefix, *((term_name(name), level) for name, level in levels.items())),
+            line if distinct else cell.condition,
+        )
 
 
 def title(panel: Panel) -> str:

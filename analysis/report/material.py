@@ -34,6 +34,12 @@ class Material:
     def statistics(self) -> Statistics:
         return statistics(self.data, self.block_size)
 
+    @property
+    def unit(self) -> str:
+        """What a table's rows are, when each is one cell."""
+        studies = [study for study, _ in self.data.cells]
+        return "Study" if len(set(studies)) == len(studies) > 1 else "Condition"
+
     def conditions(self, table: pd.DataFrame) -> list[str]:
         """What to call each row's condition."""
         names = cell_names(self.data.cells.values())

@@ -1,12 +1,9 @@
 """Numbers and lists as a psychology journal prints them."""
 
 import math
-from collections.abc import Iterable
 from typing import Any
 
 import pandas as pd
-
-from analysis.stats.measures import SWITCHING, share_of
 
 
 def number(value: float, decimals: int = 2) -> str:
@@ -54,28 +51,13 @@ def t_test(row: Any) -> str:
     return f"{name} = {number(row.t)}, {p_is(row.p)}"
 
 
-def listing(items: Iterable[object], last: str = "and") -> str:
-    *others, final = [str(item) for item in items] or [""]
-    return f"{', '.join(others)} {last} {final}" if others else final
-
-
 def in_words(whole: int) -> str:
     small = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
     return small[whole] if whole < len(small) else f"{whole:,}"
 
 
-def sentence_case(text: str) -> str:
-    return text[:1].upper() + text[1:]
-
-
-def measure_name(measure: str) -> str:
-    if measure.startswith(share_of("")):
-        return f"Choices of {measure.removeprefix(share_of(''))}"
-    return "Switches" if measure == SWITCHING else f"{measure.capitalize()} choices"
-
-
 def term_name(term: str) -> str:
-    return term.replace(":", " × ")
+    return term.replace(":", " × ").replace("_", " ")
 
 
 def rounded(table: pd.DataFrame) -> pd.DataFrame:

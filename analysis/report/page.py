@@ -15,7 +15,7 @@ from matplotlib.figure import Figure
 
 from analysis.drawing.style import render
 from analysis.report.numbers import rounded
-from analysis.report.parts import Notes, Picture, Section, Table
+from analysis.report.parts import Picture, Section, Table
 from analysis.results import as_csv
 from app.design.export_format import File, write_folder
 from app.errors import DecklabError
@@ -58,9 +58,11 @@ class Report:
 
     def write(self, out: str | Path, overwrite: bool = False) -> Path:
         """Write the page, each table as CSV and each figure as SVG and PNG. Gives the page."""
+        if not overwrite and any(Path(out).glob("*")):
+            raise DecklabError(f"{out} holds files. Name another folder, or add overwrite=True.")
         files, earlier = dict(self._files()), _earlier_files(Path(out))
         contents = "".join(f"{name}\n" for name in files).encode()
-        write_folder([*files.items(), (CONTENTS, [contents])], Path(out), overwrite)
+        write_folder([*files.items(), (CONTENTS, [contents])], Path(out), overwrite=True)
         for name in earlier - files.keys():
             _remove(Path(out, name))
         return Path(out, "report.html")
@@ -123,7 +125,7 @@ def _remove(file: Path) -> None:
 
 
 def _kind(part: object) -> str:
-    return {Table: "table", Picture: "picture", Notes: "notes"}.get(type(part), "text")
+    return type(part).__name__.lower()
 
 
 @dataclass(frozen=True)

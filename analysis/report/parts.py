@@ -40,7 +40,15 @@ class Notes:
     title: str = "Notes"
 
 
-Part = str | Table | Picture | Notes
+@dataclass(frozen=True)
+class Paragraph:
+    """One that opens with a heading on its first line."""
+
+    heading: str
+    text: str
+
+
+Part = str | Paragraph | Table | Picture | Notes
 
 
 @dataclass(frozen=True, eq=False)

@@ -23,6 +23,12 @@ def mean_intervals(table: pd.DataFrame, by: Sequence[str], value: str) -> pd.Dat
     return found.assign(low=found["mean"] - margin, high=found["mean"] + margin).reset_index()
 
 
+def _share_intervals(long: pd.DataFrame, by: Sequence[str]) -> pd.DataFrame:
+    """Cut off at 0 and 1, past which no share lies."""
+    found = mean_intervals(long, by, "value")
+    return found.assign(low=found["low"].clip(lower=0), high=found["high"].clip(upper=1))
+
+
 def in_cell_order(table: pd.DataFrame, data: Dataset) -> pd.DataFrame:
     place = {key: index for index, key in enumerate(data.cells)}
     order = [place[key] for key in zip(table["study"], table["condition"], strict=True)]
@@ -32,7 +38,7 @@ def in_cell_order(table: pd.DataFrame, data: Dataset) -> pd.DataFrame:
 def curves(blocks: pd.DataFrame) -> pd.DataFrame:
     """Every measure by condition and block."""
     long = blocks.melt([*CELL, "block"], measures_in(blocks), var_name="measure")
-    return mean_intervals(long, [*CELL, "measure", "block"], "value")
+    return _share_intervals(long, [*CELL, "measure", "block"])
 
 
 def per_person(blocks: pd.DataFrame) -> pd.DataFrame:
@@ -61,7 +67,7 @@ def rates(blocks: pd.DataFrame, once: pd.DataFrame, measures: Sequence[str]) -> 
         "single": once,
     }.items():
         long = table.melt(CELL, list(measures), var_name="measure").assign(blocks=span)
-        found = mean_intervals(long, [*CELL, "measure", "blocks"], "value")
+        found = _share_intervals(long, [*CELL, "measure", "blocks"])
         if span == "single" and len(found):
             found[["low", "high"]] = [_wilson(row.mean, row.n) for row in found.itertuples()]
         parts.append(found)

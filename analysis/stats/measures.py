@@ -8,6 +8,7 @@ import pandas as pd
 
 from analysis.data import PERSON, Cell, Dataset
 from app.errors import DecklabError
+from app.words import listing, sentence_case
 
 BLOCK_SIZE = 20
 MOST_BLOCKS = 10
@@ -27,6 +28,16 @@ class Scoring:
 def share_of(option: str) -> str:
     """The name of the measure that is one option's share of the choices."""
     return f"share_{option}"
+
+
+def measure_name(*measures: str) -> str:
+    """One measure or several, as the subject of a sentence."""
+    words = {SWITCHING: "switches", "bonus": "bonuses"}
+    names = [words.get(name, f"{name} choices") for name in measures if "_" not in name]
+    for prefix, what in ((share_of(""), "choices"), ("judgment_", "judgments")):
+        if options := [name.removeprefix(prefix) for name in measures if name.startswith(prefix)]:
+            names.append(f"{what} of {listing(options)}")
+    return sentence_case(listing(names))
 
 
 def scorings(data: Dataset) -> dict[tuple[str, str], Scoring]:

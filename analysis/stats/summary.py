@@ -11,11 +11,18 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import ThreadpoolController
 
-from analysis.data import CELL, PERSON, Dataset
+from analysis.data import CELL, PERSON, Dataset, Source, as_dataset
 from analysis.stats import classical, descriptives
 from analysis.stats.contrasts import MOST_LEVELS_FOR_PAIRS, FollowUp
 from analysis.stats.design import Design, learning_designs, whole_designs
-from analysis.stats.measures import SWITCHING, block_shares, choose_block_size, scorings, share_of
+from analysis.stats.measures import (
+    SWITCHING,
+    block_shares,
+    choose_block_size,
+    measure_name,
+    scorings,
+    share_of,
+)
 from analysis.stats.mixed import NotComputable
 from analysis.stats.omnibus import Analysis, Row, analyse
 
@@ -78,8 +85,9 @@ def main_test(data: Dataset) -> pd.DataFrame:
 
 
 @_one_thread()
-def statistics(data: Dataset, block_size: int | None = None) -> Statistics:
+def statistics(data: Dataset | Source, block_size: int | None = None) -> Statistics:
     """The papers' statistics for whichever factors the data's studies declare."""
+    data = as_dataset(data)
     size = choose_block_size(data, block_size)
     everyone = block_shares(data, size)
     once = [cell.key for cell in data.cells.values() if cell.description_only]
@@ -118,7 +126,7 @@ class _Findings:
             return ("Nothing could be computed, because no participant is included.",)
         scoring = dict.fromkeys(s.note for s in scorings(self.data).values() if s.note)
         remarks = (
-            f"{', '.join(measures)}{f' ({subset})' if subset else ''}: {remark}."
+            f"{measure_name(*measures)}{f' ({subset})' if subset else ''}: {remark}."
             for (subset, remark), measures in self.remarks.items()
         )
         if all(cell.description_only for cell in self.data.cells.values()):

@@ -31,6 +31,7 @@ def build_study(file: StudyFile, source: str) -> Study:
         pay=file.pay,
         texts=_texts_for_all(file, conditions),
         default_texts=_default_texts(file),
+        varied_texts=_varied_texts(file),
         questions=file.questions,
         comprehension_tries=file.comprehension_tries,
         analysis=file.analysis,
@@ -210,6 +211,11 @@ def _default_texts(file: StudyFile) -> tuple[str, ...]:
     in_all = set.intersection(*(each.texts.model_fields_set for each in file.conditions))
     written = file.texts.model_fields_set | in_all
     return tuple(key for key in Texts.model_fields if key not in written)
+
+
+def _varied_texts(file: StudyFile) -> tuple[str, ...]:
+    own = [each.texts.model_dump(exclude_unset=True) for each in file.conditions]
+    return tuple(key for key, text in file.texts if len({o.get(key, text) for o in own}) > 1)
 
 
 def _texts_for_all(file: StudyFile, conditions: tuple[Condition, ...]) -> Texts:

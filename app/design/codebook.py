@@ -25,6 +25,7 @@ def shared(name: str, kind: Kind, meaning: str) -> Column:
 PARTICIPANT = shared("participant", "id", "Decklab's pseudonym for the person.")
 CONDITION = shared("condition", "id", "The condition's name.")
 INCLUDED = shared("included", "boolean", "Whether the person is analysed: finished, not excluded.")
+REASON = Column("exclusion_reason", "text", "Why the person is not analysed.")
 
 TRIALS = (
     PARTICIPANT,
@@ -52,7 +53,7 @@ PARTICIPANTS = (
     shared("source", "id", "`live`, `preview` or `simulated`."),
     shared("status", "id", "`active`, `expired`, `task_done`, `completed` or `screened_out`."),
     INCLUDED,
-    Column("exclusion_reason", "text", "Why the person is not analysed."),
+    REASON,
     shared("trials", "integer", "The number of trials stored."),
     shared("total_points", "integer", "The last total, start points included."),
     shared("bonus_cents", "integer", "The bonus in minor units. Empty until the task is finished."),

@@ -30,6 +30,7 @@ class Study:
     pay: Pay
     texts: Texts  # for pages before a condition is assigned
     default_texts: tuple[str, ...]  # the keys that the file leaves at Decklab's wording
+    varied_texts: tuple[str, ...]  # the keys that conditions word differently
     questions: tuple[Question, ...]
     comprehension_tries: int
     analysis: Analysis
@@ -55,8 +56,25 @@ class Study:
         """The texts that are still English in a study that is not."""
         if self.language.lower().partition("-")[0] == "en":
             return ()
-        english = Texts()
-        return tuple(k for k in self.default_texts if any(map(str.isalpha, getattr(english, k))))
+        english, unused = Texts(), self._unused_texts()
+        worded = (key for key in self.default_texts if any(map(str.isalpha, getattr(english, key))))
+        return tuple(key for key in worded if key not in unused)
+
+    def _unused_texts(self) -> set[str]:
+        tasks = [condition.task for condition in self.conditions]
+        has_check = any(question.when == "comprehension" for question in self.questions)
+        is_shown = {
+            "card_line deck_name": any(task.kind == "cards" for task in tasks),
+            "button_line button_zero button_name": any(task.kind == "buttons" for task in tasks),
+            "instructions_description_only played_out": any(t.description_only for t in tasks),
+            "forgone say_forgone": any(task.feedback == "full" for task in tasks),
+            "progress progress_label": any(task.show_progress for task in tasks),
+            "gate_hover": any(task.gate == "hover" for task in tasks),
+            "judgment": any(task.judgments for task in tasks),
+            "bonus_label": any(task.rate for task in tasks),
+            "check_title check_failed tries_left reread failed_check_title failed_check": has_check,
+        }
+        return {key for keys, shown in is_shown.items() if not shown for key in keys.split()}
 
     @cached_property
     def _by_name(self) -> dict[str, Condition]:

@@ -161,9 +161,18 @@ def test_chains_that_disagree_or_stand_still_are_caught():
     assert diagnostics.mixing(draws).good
     assert not diagnostics.mixing(np.zeros_like(draws)).good
     draws[0] += 1
-    verdict = diagnostics.Verdict([diagnostics.check_r_hat(diagnostics.mixing(draws), 500)])
+    verdict = diagnostics.Verdict(
+        [diagnostics.check_r_hat(diagnostics.mixing(draws), ["phi"], 500)]
+    )
     assert not verdict.converged
     assert "--draws 2000" in verdict.warning
+
+
+def test_a_warning_names_the_parameter_that_it_is_about():
+    draws = np.random.default_rng(0).normal(size=(4, 500, 4, 3))
+    draws[0, :, 2, 1] += 1
+    for check in (diagnostics.check_r_hat, diagnostics.check_ess):
+        assert "the spread of phi" in check(diagnostics.mixing(draws), ["phi", "c"], 500).advice
 
 
 @pytest.mark.parametrize(("divergent", "converged"), [(1, True), (11, False)])

@@ -1,6 +1,7 @@
 import re
 import shlex
 import stat
+from dataclasses import replace
 from pathlib import Path
 
 import cloudpickle
@@ -18,7 +19,7 @@ from analysis.engine import log_likelihood
 from analysis.fitting import group, ml
 from analysis.fitting.choosing import adjust
 from analysis.fitting.group import fit_group
-from analysis.models import MODELS, get_model
+from analysis.models import MODELS, Parameter, get_model
 from analysis.simulation import simulate
 from app import progress
 from app.design import load_study
@@ -138,6 +139,21 @@ def test_the_group_fit_scores_at_least_as_well_as_the_generating_values(crowd):
     # With one payoff schedule the parameters trade off, so it is the curves that are recovered.
     curves = fits.curves.query("model == 'fixed-weight'")["predicted"].to_numpy()
     assert np.abs(curves - generating.curves["predicted"]).mean() < 0.03
+
+
+def test_a_parameter_on_a_plateau_keeps_the_value_that_fits():
+    """Below 0.5 the switch does nothing, but its usual value makes the model stop learning."""
+    base = MODELS["experience-only"].adjusted(fix={"nu": 0.9, "gamma": 1, "phi": 0.1, "theta": 1.2})
+    extra = [Parameter("switch", 0, 1, value=0.9), Parameter("idle", 0, 1, value=0.3)]
+    model = replace(
+        base,
+        parameters=[*base.parameters, *extra],
+        values=lambda p, state, trial: (p["switch"] < 0.5) * base.values(p, state, trial),
+    )
+    data = simulate(load_study("conflict-1"), base, 20, conditions=["E20", "E80"])
+    (found,) = fit_group(data, model, progress=False).by_model.itertuples()
+    assert found.switch < 0.5 and (found.unidentified, found.idle) == ("idle", 0.3)
+    assert found.mean_deviance == fit_group(data, base, progress=False).by_model["mean_deviance"][0]
 
 
 def test_a_group_fit_shows_progress_within_a_model_and_is_the_same_in_processes(

@@ -7,7 +7,9 @@ import pytest
 from pytest import approx
 
 import analysis
-from analysis.fitting import methods, ml
+from analysis import methods
+from analysis.drawing import style
+from analysis.fitting import ml
 from analysis.report.material import Material
 from analysis.report.published import matches, published
 from analysis.report.sections import comparison
@@ -199,7 +201,7 @@ def test_a_stored_study_and_its_archive_give_the_same_report(lab, http, decklab)
         list(shared.tables["rates"]["mean"])
     )
     for page in (Path("out/report.html").read_text("utf-8"), prose(shared, "Method")):
-        assert "had not finished: 1" in page and "withdrew: 1" in page
+        assert "had not finished: 1" in page and "1 person who withdrew" in page
 
 
 @pytest.mark.parametrize("database", ["sqlite"])
@@ -333,3 +335,44 @@ def test_all_can_stand_beside_a_model_of_ones_own():
     assert "bayesian-updating" in [model.name for model in everything]
     assert methods.models_for(data, ["all", mine, "random"])[0] == mine
     assert set(methods.models_for(data, ["all", mine, "random"])) == {mine, *everything}
+
+
+def test_a_notebook_may_name_a_source_and_is_told_how_to_write_again(tmp_path):
+    (file := tmp_path / "lab.csv").write_text("deck,points\n" + "A,100\nB,50\n" * 10)
+    assert len(analysis.fit(str(file), "random", progress=False)["fits"]) == 1
+    report = analysis.build_report(file, methods=(), progress=False)
+    with pytest.raises(DecklabError, match="add overwrite=True"):
+        report.write(tmp_path)
+
+
+def test_no_interval_of_a_share_passes_its_ends_and_no_caution_shows_a_code_name():
+    found = analysis.statistics(sample("igt-fixed", people=2))
+    for table in (found.rates, found.curves):
+        assert (table["low"].min(), table["high"].max()) == (0, 1)
+    assert found.notes[0].startswith(
+        "Advantageous choices, switches and choices of A, B, C and D: "
+    )
+
+
+def test_a_replication_in_other_words_is_analysed_once(monkeypatch):
+    monkeypatch.setattr(comparison, "statistics", None)
+    study = edited("igt-fixed", ("[Replace this", "[Read this"), ("places = 50", "places = 9"))
+    assert comparison.section(Material(sample(study))).parts
+
+
+def test_answers_are_counted_in_the_order_offered():
+    scale = '[[questions]]\nname = "gender"\ntext = "?"\nkind = "choice"\n'
+    data = sample(small_study(more=scale + 'choices = ["Woman", "Other", "Man"]'))
+    table = behaviour(data).tables["sample"].set_index("variable").filter(like="Gender", axis=0)
+    assert list(table.index) == ["Gender: Woman", "Gender: Other", "Gender: Man"]
+    assert table["n"].sum() == 24 and table["n"].iloc[1] == 0
+
+
+def test_letters_that_no_font_has_are_mentioned(caplog):
+    style._mention_missing_font.cache_clear()
+    figure, (ax,) = style.panels()
+    ax.set_title("\U000f0000")
+    style.render(figure, "svg")
+    assert not caplog.text
+    style.render(figure, "png")
+    assert "show boxes" in caplog.text

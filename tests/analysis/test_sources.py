@@ -7,6 +7,7 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 from analysis.data import load
+from analysis.report.build import build_report
 from analysis.stats.design import learning_designs
 from app.design import load_study
 from app.design.export_format import write_folder
@@ -15,6 +16,8 @@ from app.services import studies
 from app.services.playing import runs
 from app.services.sharing.archive import archive_files
 from app.services.sharing.export import export_study, snapshot
+from app.services.watching import review
+from app.store.tables import Source
 from tests.support import Person, environment, small_study
 
 pytestmark = pytest.mark.parametrize("database", ["sqlite"])
@@ -105,7 +108,7 @@ def test_everyone_left_out_is_accounted_for(export):
     data = load(export())
     assert (len(data.participants), len(data.included), data.simulated) == (5, 4, False)
     assert "Left out: 1 (had not finished: 1)" in data.summary()
-    assert "withdrew: 1" in data.summary()
+    assert "1 person who withdrew" in data.summary()
 
 
 def test_included_column_of_the_participants_decides(export):
@@ -121,13 +124,70 @@ def test_edited_task_is_pooled_only_when_asked(export, lab, http):
     studies.publish(lab, small_study(("points = 10,", "points = 15,")))
     finish(http, *"efgh")
     apart, pooled = load("small"), load("small", pool_versions=True)
-    assert len(apart.cells) == 4
-    for cell in apart.cells.values():
-        assert cell.design.task.hash in cell.condition
+    assert {c.condition: c.design.task.options[0].mean for c in apart.cells.values()} == {
+        f"{name} (version {n})": points for name in ("E", "DE") for n, points in ((1, 10), (2, 15))
+    }
     assert [len(set(design.groups.values())) for design in learning_designs(apart)] == [4]
     assert "kept apart" in apart.summary()
     assert list(pooled.cells) == [("small", "E"), ("small", "DE")]
     assert len(pooled.trials) == len(apart.trials) == 40
+
+
+@pytest.mark.parametrize("pool", [False, True])
+def test_versions_keep_their_order_however_the_rows_are_sorted(export, lab, http, tmp_path, pool):
+    for points, names in ((15, "efgh"), (5, "ijkl")):
+        studies.publish(lab, small_study(("points = 10,", f"points = {points},")))
+        finish(http, *names)
+    edit((backwards := export()) / "participants.csv", lambda rows: [rows[0], *rows[:0:-1]])
+    write_folder(archive_files(lab, "small"), tmp_path / "archive")
+    stored = load("small", pool_versions=pool)
+    means = [cell.design.task.options[0].mean for cell in stored.cells.values()]
+    assert means == ([5, 5] if pool else [10, 15, 5] * 2)
+    for source in (backwards, tmp_path / "archive"):
+        data = load(source, pool_versions=pool)
+        assert (data.cells, data.studies, data.history) == (
+            stored.cells,
+            stored.studies,
+            stored.history,
+        )
+
+
+def test_a_condition_that_only_had_the_second_version_is_not_put_with_the_first(lab, http, export):
+    for person in load("small").included.query("condition == 'DE'")["participant"]:
+        review.exclude(lab, "small", person, "Asleep")
+    studies.publish(lab, small_study(("points = 10,", "points = 15,")))
+    finish(http, *"efgh")
+    versions = {c.condition: c.design.factors["task_version"] for c in load("small").cells.values()}
+    assert versions == {"E (version 1)": "1", "E (version 2)": "2", "DE": "2"}
+
+
+@pytest.mark.parametrize("pool", [False, True])
+def test_the_method_tells_of_an_edit_and_of_withdrawals_but_not_of_tests(export, lab, http, pool):
+    studies.publish(lab, small_study(("points = 10,", "points = 15,")))
+    finish(http, *"efghi")
+    review.relabel(lab, "small", "i", Source.PREVIEW)
+    report = build_report(load("small", pool_versions=pool), methods=(), progress=False)
+    method = " ".join(part for part in report.sections[0].parts if isinstance(part, str))
+    assert (
+        "two between-subjects conditions (n = 4 each), which varied description (E, DE)." in method
+    )
+    assert "changed during data collection: 2 had version 1, and then 2 had version 2" in method
+    assert "1 person who withdrew" in method and "preview" not in method
+
+
+def test_an_archive_keeps_the_reasons_that_decklab_wrote(export, lab, tmp_path):
+    review.exclude(lab, "small", "a", "Timed out on Prolific")
+    review.exclude(lab, "small", "b", "Wrote to us from her office")
+    write_folder(archive_files(lab, "small"), tmp_path / "osf")
+    data = load(tmp_path / "osf")
+    assert "Read the archive" in data.summary()
+    reasons = {"", "Timed out on Prolific", "excluded", "had not finished"}
+    assert set(data.participants["exclusion_reason"]) == reasons
+
+
+def test_a_study_file_stands_for_its_stored_study(export, tmp_path):
+    (tmp_path / "mine.toml").write_text(small_study().source)
+    assert_frame_equal(load(tmp_path / "mine.toml").trials, load("small").trials)
 
 
 def test_edited_wording_changes_no_condition(export, lab, http):

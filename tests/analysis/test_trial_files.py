@@ -1,71 +1,17 @@
 """Trial files as people have them give the same data as a clean one, or a message."""
 
 import csv
-import io
-import zipfile
 
 import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from openpyxl import Workbook
-from pandas.testing import assert_frame_equal
 
 from analysis.data import load, sheets
 from analysis.data.cells import number
 from app.design import load_study
 from app.errors import DecklabError
-
-HEADER = ["participant", "trial", "option", "points"]
-ROWS = [
-    ["007", 1, "A", 100],
-    ["007", 2, "B", -1150],
-    ["007", 3, "C", 12.5],
-    ["891e3", 1, "D", 50],
-    ["891e3", 2, "A", 0],
-    ["Zoë", 1, "B", 100],
-    ["Zoë", 2, "D", -200],
-]
-
-
-def text(rows, separator=",", **dialect):
-    buffer = io.StringIO()
-    csv.writer(buffer, delimiter=separator, lineterminator="\n", **dialect).writerows(rows)
-    return buffer.getvalue()
-
-
-CLEAN = text([HEADER, *ROWS])
-
-
-def workbook(path, **tabs):
-    book = Workbook()
-    book.remove(book.active)
-    for name, rows in tabs.items():
-        tab = book.create_sheet(name)
-        for row in rows:
-            tab.append(row)
-    book.save(path)
-    return path
-
-
-@pytest.fixture
-def read(tmp_path):
-    def read(content, name="lab.csv", **options):
-        path = tmp_path / name
-        path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return load(path, **options)
-
-    return read
-
-
-def rows_of(data):
-    return data.trials[HEADER].to_numpy().tolist()
-
-
-def refusal(call, *arguments, **options):
-    with pytest.raises(DecklabError) as caught:
-        call(*arguments, **options)
-    return str(caught.value)
+from tests.analysis.trial_files import CLEAN, HEADER, ROWS, refusal, rows_of, text, workbook
 
 
 def recoded(names):
@@ -119,28 +65,6 @@ def test_workbook_is_read_past_its_title_and_other_sheets(tmp_path):
     data = load(path)
     assert rows_of(data) == ROWS
     assert 'sheet "notes"' in data.summary()
-
-
-def test_one_file_or_worksheet_a_person_needs_no_id(tmp_path):
-    people = {p: [HEADER[1:], *(r[1:] for r in ROWS if r[0] == p)] for p, *_ in ROWS}
-    (folder := tmp_path / "lab").mkdir()
-    (folder / "README.txt").write_text("One file for each person.")
-    (folder / "._007.csv").write_bytes(b"\0\5")
-    with zipfile.ZipFile(tmp_path / "lab.zip", "w") as archive:
-        for person, rows in people.items():
-            (folder / f"{person}.csv").write_text(text(rows))
-            archive.writestr(f"lab/{person}.csv", text(rows))
-    book = workbook(tmp_path / "lab.xlsx", **people)
-    for sources in ([folder], folder.glob("[!.]*.csv"), [tmp_path / "lab.zip"], [book]):
-        data = load(*sources)
-        assert rows_of(data) == ROWS
-        assert len(data.cells) == 1
-
-
-def test_files_of_several_people_are_separate_studies(tmp_path):
-    for name in ("patients", "controls"):
-        (tmp_path / f"{name}.csv").write_text(CLEAN)
-    assert list(load(tmp_path).cells) == [("controls", "all"), ("patients", "all")]
 
 
 @pytest.mark.parametrize("losses", [("0", "-1250"), ("0", "1250"), ("", "-1250")])
@@ -271,74 +195,6 @@ def test_numbered_options_take_the_names_that_fit_their_payoffs(
     assert data.trials["option"].tolist() == options
 
 
-def write_wide(folder, **edits):
-    files = {
-        "choice_3": '"Choice_1","Choice_2","Choice_3"\n"Subj_1",1,2,3\n"Subj_2",4,4,NA\n',
-        "wi_3": '"Wins_1","Wins_2","Wins_3"\n"Subj_2",50,50,NA\n"Subj_1",100,100,50\n',
-        "lo_3": '"Losses_1","Losses_2","Losses_3"\n"Subj_1",0,-1250,0\n"Subj_2",0,-250,NA\n',
-        "index_3": '"Subj","Study"\n"1","North"\n"2","South"\n',
-    }
-    for name, content in files.items():
-        (folder / f"{name}.csv").write_text(content.replace(*edits.get(name, ("", ""))))
-    return folder
-
-
-def test_wide_files_are_matched_by_person(tmp_path):
-    data = load(write_wide(tmp_path))
-    assert rows_of(data) == [
-        ["n3-1", 1, "A", 100],
-        ["n3-1", 2, "B", -1150],
-        ["n3-1", 3, "C", 50],
-        ["n3-2", 1, "D", 50],
-        ["n3-2", 2, "D", -200],
-    ]
-    assert data.participants["study"].tolist() == ["North", "South"]
-    assert_frame_equal(load(*tmp_path.iterdir()).trials, data.trials)
-
-
-def test_one_wide_sheet_is_read(read):
-    data = read("id,deck1,deck2,deck3,net1,net2,net3\nx,A,B,D,1,2,3\n")
-    assert rows_of(data) == [["x", 1, "A", 1], ["x", 2, "B", 2], ["x", 3, "D", 3]]
-
-
-def test_problems_in_wide_files_name_the_users_own_cell(tmp_path):
-    message = refusal(load, write_wide(tmp_path, lo_3=("-250", "oops")))
-    assert 'lo_3.csv, row 3, column "Losses_2": found "oops"' in message
-    assert 'no row for person "2"' in refusal(load, write_wide(tmp_path, wi_3=("j_2", "j_3")))
-    (tmp_path / "wi_3.csv").unlink()
-    assert "wi_ and lo_" in refusal(load, tmp_path / "choice_3.csv")
-
-
-def resave(file, folder, form):
-    """As a spreadsheet does: no quotes, and the short header padded at its end."""
-    rows = list(csv.reader(file.read_text().splitlines()))
-    rows[0] += [""] * (len(rows[1]) - len(rows[0]))
-    if form == "xlsx":
-        typed = [[int(c) if c.lstrip("-").isdigit() else c for c in row] for row in rows]
-        workbook(folder / f"{file.stem}.xlsx", Sheet1=typed)
-    else:
-        (folder / file.name).write_text(text(rows, ";"), "utf-8-sig", newline="\r\n")
-
-
-@pytest.mark.parametrize("form", ["folder", "named", "semicolons", "xlsx"])
-def test_published_wide_files_equal_the_long_table(reference_data, tmp_path, form):
-    published = reference_data / "steingroever2015"
-    sources = {"folder": [published], "named": published.glob("choice_*")}.get(form, [tmp_path])
-    if sources == [tmp_path]:
-        for file in published.glob("*_*.csv"):
-            resave(file, tmp_path, form)
-    wide, long = load(*sources), load(published / "long.csv")
-    assert (len(wide.participants), len(wide.trials)) == (617, 66_525)
-    assert_frame_equal(wide.trials, long.trials)
-    assert_frame_equal(wide.participants, long.participants)
-    assert wide.cells == long.cells
-    key, plain = ["participant", "trial"], pd.read_csv(published / "long.csv")
-    assert_frame_equal(
-        long.trials[plain.columns].sort_values(key, ignore_index=True),
-        plain.sort_values(key, ignore_index=True),
-    )
-
-
 @given(st.decimals(-(10**7), 10**7, places=2), st.sampled_from([",.", ".,", " ,", "'."]))
 def test_grouped_numbers_keep_their_value(value, marks):
     written = f"{value:,}".translate(str.maketrans(",.", marks))
@@ -381,10 +237,6 @@ def test_a_payoff_beside_a_lone_loss_must_be_said_to_be_gain_or_net(read, conten
     assert points(content.replace("250", "0")) == [100, 50, 50]
 
 
-def test_a_column_named_for_wide_files_must_be_there(tmp_path):
-    assert "Who" in refusal(load, write_wide(tmp_path), columns={"participant": "Who"})
-
-
 def test_shown_columns_are_numbered_as_the_choices_are(read):
     study = {"study": "conflict-3", "condition": "E50"}
     first, second = (o.name for o in load_study("conflict-3").condition("E50").task.options)
@@ -399,43 +251,15 @@ def test_shown_columns_are_numbered_as_the_choices_are(read):
         assert 'lab.csv: the column "shown_left" matches none' in message
 
 
-def write_all(folder, content, *names):
-    for name in names:
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_text(content)
-    return [folder / name for name in names]
-
-
-def test_files_of_one_name_are_told_apart_by_their_folders(tmp_path):
-    data = load(*write_all(tmp_path, CLEAN, "patients/igt.csv", "controls/igt.csv"))
-    assert list(data.cells) == [("controls/igt", "all"), ("patients/igt", "all")]
-    assert "Pooled" not in data.summary()
-
-
-@pytest.mark.parametrize(
-    ("names", "sizes"),
-    [
-        (["raw/p0/igt.csv", "raw/p1/igt.csv", "raw/p2/again/igt.csv"], {"raw": 3}),
-        (["ill/0/t.csv", "ill/1/t.csv", "well/0/t.csv", "well/1/t.csv"], {"ill": 2, "well": 2}),
-        (["ill/0.csv", "well/0.csv", "well/1.csv"], {"ill": 1, "well": 2}),
-    ],
-)
-def test_single_people_belong_to_the_folder_that_they_share(tmp_path, names, sizes):
-    write_all(tmp_path, "deck,points\nA,100\nD,50\n", *names)
-    data = load(tmp_path)
-    assert data.included.groupby("study")["participant"].nunique().to_dict() == sizes
-    assert "Pooled" not in data.summary()
-
-
-def test_files_of_several_people_that_share_a_cell_are_said_to_be_pooled(tmp_path):
-    for name in ("patients", "controls"):
-        write_all(tmp_path, f"id,deck,points\n{name}1,A,100\n{name}2,D,50\n", f"{name}.csv")
-    summary = load(tmp_path, study="igt-fixed", condition="E").summary()
-    assert "Pooled as one group (igt-fixed/E): controls, patients." in summary
-
-
 @pytest.mark.parametrize("blank", ["", "n/a"])
 def test_a_missing_gain_is_zero_only_where_cards_either_win_or_lose(read, blank):
     either = f"deck,gain,loss\nA,{blank},250\nB,100,0\n"
     assert read(either).trials["points"].tolist() == [-250, 100]
     assert 'row 2, column "gain"' in refusal(read, either + "C,50,25\n")
+
+
+def test_a_data_frame_is_read_as_its_file_is(read):
+    table = pd.DataFrame(ROWS, columns=HEADER)
+    for frame in (table, table.set_index(["participant", "trial"])):
+        assert rows_of(load(frame)) == rows_of(read(CLEAN))
+    assert "Cannot read a list" in refusal(load, ROWS)

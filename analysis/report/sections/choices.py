@@ -8,12 +8,13 @@ from analysis.data import CELL
 from analysis.report import charts, effects
 from analysis.report.layout import Layout, by_description
 from analysis.report.material import Material
-from analysis.report.numbers import interval, listing, measure_name, percent
+from analysis.report.numbers import interval, percent
 from analysis.report.parts import Notes, Part, Picture, Section, Table, renamed
 from analysis.stats.classical import paying_chance
 from analysis.stats.descriptives import mean_intervals
 from analysis.stats.design import Design, whole_designs
-from analysis.stats.measures import SWITCHING
+from analysis.stats.measures import SWITCHING, measure_name, scorings
+from app.words import listing
 
 BARS = "Error bars are 95% confidence intervals over participants."
 SPANS = {"all": "All trials", "last": "Last block", "single": "Single choice"}
@@ -42,16 +43,17 @@ def _pictures(material: Material, design: Design) -> Iterator[Part]:
     cross = " A cross is the single choice of a description-only condition." * bool(len(single))
     name = measure_name(design.measure)
     if len(main := curves[curves["measure"] == design.measure]):
-        chance = " A dashed line marks random choice." * bool(design.cells[0].design)
-        figure = charts.curves(layout, main, single, size, chance=True)
-        yield Picture("learning", f"{name} by block. {BARS}{chance}{cross}", figure)
+        scored = scorings(material.data)
+        chance = {c.key: 100 * len(scored[c.key].scored) / len(c.options) for c in design.cells}
+        caption = f"{name} by block. {BARS} A dashed line marks random choice.{cross}"
+        yield Picture("learning", caption, charts.curves(layout, main, single, size, chance))
     if len(last) > 1:
         caption = f"{name} in the last block. {BARS}{cross}"
         yield Picture("last_block", caption, charts.last_block(layout, last))
     if len(pairs := effects.pairs_in(layout)) > 1 and len(last):
         table = effects.differences(pairs, last)
         caption = (
-            f"The effect of descriptions on {name.lower()} in the last block (DE minus E), "
+            f"The effect of descriptions on {name.lower()} in the last block (with minus without), "
             "with Welch’s 95% confidence intervals."
         )
         yield Picture("description_effect", caption, effects.draw({effects.OBSERVED: table}))
@@ -66,7 +68,7 @@ def _other_curves(
         return
     switches = curves[curves["measure"] == SWITCHING]
     caption = f"Switches from one option to another, as a share of each block’s trials. {BARS}"
-    figure = charts.curves(layout, switches, curves[:0], size, chance=False)
+    figure = charts.curves(layout, switches, curves[:0], size, chance={})
     yield Picture(SWITCHING, caption, figure)
     cells = [cell for cell in design.cells if not cell.description_only]
     if any(len(cell.options) > 2 for cell in cells) or design.measure not in set(curves["measure"]):
@@ -97,7 +99,7 @@ def _rates(material: Material) -> Table:
     rates = material.statistics.rates
     rows: dict[tuple[str, str], dict[str, object]] = {}
     for name, row in zip(material.conditions(rates), rates.itertuples(), strict=True):
-        start = {"Measure": measure_name(row.measure), "Condition": name, "n": row.n}
+        start = {"Measure": measure_name(row.measure), material.unit: name, "n": row.n}
         text = f"{percent(row.mean)} {interval(row.low, row.high)}".strip()
         rows.setdefault((row.measure, name), start)[SPANS[row.blocks]] = text
     shown = pd.DataFrame([rows[key] for key in sorted(rows, key=lambda key: key[0])])

@@ -12,12 +12,12 @@ from analysis.drawing import marks
 from analysis.drawing.style import INK, panels, series, styled
 from analysis.report import numbers
 from analysis.report.material import Material
-from analysis.report.numbers import measure_name, number, term_name
+from analysis.report.numbers import number, term_name
 from analysis.report.parts import Part, Picture, Section, Table
 from analysis.report.published import Match, matches
 from analysis.report.sections import participants
 from analysis.stats import Statistics, statistics
-from analysis.stats.measures import BLOCK_SIZE
+from analysis.stats.measures import BLOCK_SIZE, measure_name
 from analysis.stats.omnibus import Row
 
 SPANS = {"all": "all trials", "last": "last block"}
@@ -34,7 +34,7 @@ def section(material: Material) -> Section:
 
 def _compare(material: Material, match: Match, name: str) -> Iterator[Part]:
     data = match.as_preset(material.data)
-    same = data.cells == material.data.cells and material.statistics.block_size == BLOCK_SIZE
+    same = _tested(data) == _tested(material.data) and material.statistics.block_size == BLOCK_SIZE
     ours = material.statistics if same else statistics(data, BLOCK_SIZE)
     source, rows = match.figures["source"], [*_rates(match, ours)]
     if match.complete:
@@ -56,6 +56,13 @@ def _compare(material: Material, match: Match, name: str) -> Iterator[Part]:
     shown = shown.set_axis(["", " ", "Published", "This study"], axis=1)
     caption = f"{match.study} beside {source}."
     yield Table(name, caption, table.drop(columns=["left", "right"]), shown, grouped=1)
+
+
+def _tested(data: Dataset) -> object:
+    """All that the compared figures rest on besides the trials. Texts and pay play no part."""
+    designs = ((key, cell.design) for key, cell in data.cells.items())
+    cells = [(key, d and (list(d.factors.items()), d.task.scored)) for key, d in designs]
+    return cells, [study.analysis for study in data.studies.values()]
 
 
 def _row(kind: str, what: str, published: float, here: float, **others: object) -> Row:

@@ -1,6 +1,5 @@
 """The papers' modelling section: one set of parameters for all conditions."""
 
-import re
 from collections.abc import Iterator
 
 import numpy as np
@@ -12,13 +11,13 @@ from analysis.report.fits import Fits
 from analysis.report.layout import Layout
 from analysis.report.material import Material
 from analysis.report.model_charts import on_measure
-from analysis.report.numbers import bounded, listing, number
+from analysis.report.numbers import bounded, number
 from analysis.report.parts import Notes, Part, Picture, Section
 from analysis.report.published import matches
 from analysis.report.sections import group_tables
 from analysis.stats.design import whole_designs
 from analysis.stats.measures import block_of
-from app.words import count
+from app.words import count, listing
 
 NULL = "random"
 FEW_PEOPLE = 10
@@ -42,6 +41,7 @@ def _modelling(material: Material, everything: Dataset) -> Iterator[Part]:
     data, test = (everything, material.test) if material.test else fits.split_off_test(everything)
     found = fits.fit(material, data, test, models)
     yield " ".join(_method(material, found))
+    yield fits.explain({model.name: model for model in found.models.values()}.values())
     yield _verdict(found)
     yield Notes([*_too_few(data), *found.notes], "Before you report these fits")
     yield from group_tables.fitted(material, data, found)
@@ -63,9 +63,6 @@ def _method(material: Material, found: Fits) -> Iterator[str]:
             f"The model {found.plain} was fitted to the conditions without descriptions. The "
             "others were fitted to those with descriptions, on which all are compared."
         )
-    authors = (re.match(r".+?\(\d{4}\)", model.citation) for model in found.models.values())
-    if sources := dict.fromkeys(named[0] for named in authors if named):
-        yield f"The models follow {listing(sources)}."
 
 
 def _too_few(data: Dataset) -> Iterator[str]:
@@ -146,14 +143,12 @@ def _last_block(
         )
         yield Picture("fitted_last_block", caption, figure)
     if len(pairs := effects.pairs_in(layout)) > 1:
-        caption = (
-            "The effect of descriptions in the last block (DE minus E), observed and modelled."
-        )
+        caption = "The last block with descriptions minus that without, observed and modelled."
         if found.plain:
             plain = rates.pop(found.plain)
             plain = plain[~fits.within(plain, found.compared)]
             rates = {label: pd.concat([own, plain]) for label, own in rates.items()}
-            caption += f" Each model’s E conditions are those of {found.plain}."
+            caption += f" Without descriptions, each model’s rates are those of {found.plain}."
         tables = {
             k: effects.differences(pairs, v) for k, v in {effects.OBSERVED: people, **rates}.items()
         }

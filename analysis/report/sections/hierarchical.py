@@ -37,6 +37,7 @@ def _modelling(material: Material, data: Dataset) -> Iterator[Part]:
     )
     yield Notes(notes.unconverged(fit), "These fits have not converged")
     yield _method(fit, material.seed)
+    yield fits.explain(models)
     yield Notes([*notes.on_convergence(fit), *notes.caveats(fit)], "Before you report these fits")
     yield _diagnostics(fit.tables["diagnostics"])
     yield f"{notes.LEFT_OUT} {notes.on_comparison(fit)}"
@@ -60,7 +61,8 @@ def _method(fit: BayesFit, seed: int) -> str:
     return (
         f"Participants’ parameters were taken to be normally distributed, on an unbounded scale, "
         f"within {within}, with {PRIORS[how.prior]}. The posterior was sampled by Hamiltonian "
-        f"Monte Carlo in NumPyro, with jumps for each participant: {how.chains} chains of {length} "
+        f"Monte Carlo in NumPyro, alternating with an importance-resampling step for each "
+        f"participant: {how.chains} chains of {length} "
         f"draws after {how.warmup:,} of warm-up (seed {seed}). Estimates are posterior means "
         "with central 95% intervals, and a group’s typical value is that of its median member."
     )

@@ -10,12 +10,13 @@ from analysis.data import CELL, PERSON, Dataset
 from analysis.engine import choice_probabilities
 from analysis.fitting import ml
 from analysis.fitting.ml import identified
-from analysis.models import Model
+from analysis.models import Model, Parameter
 from analysis.report import charts, fits, model_charts
 from analysis.report.material import Material
 from analysis.report.numbers import interval, number, p_is, p_value
 from analysis.report.parts import Notes, Part, Picture, Section, Table
 from analysis.simulation import by_trial_and_option
+from app.words import count
 
 
 def section(material: Material) -> Section:
@@ -32,6 +33,7 @@ def _modelling(material: Material, data: Dataset) -> Iterator[Part]:
         "Each model was fitted to each participant’s choices by maximum likelihood, from several "
         f"starting points (seed {material.seed})."
     )
+    yield fits.explain(models)
     if len(models) > 1:
         yield from _comparison(found)
     yield Notes(ml.caveats(data, models, found), "Before you report these fits")
@@ -72,7 +74,7 @@ def _parameters(material: Material, found: pd.DataFrame, models: Sequence[Model]
     table = values.agg(n="count", median="median").assign(**quartiles).reset_index()
     several = len(table[CELL].drop_duplicates()) > 1
     shown = pd.DataFrame(
-        {"Model": row.model, "Parameter": row.parameter, "Condition": name * several, "n": row.n}
+        {"Model": row.model, "Parameter": row.parameter, material.unit: name * several, "n": row.n}
         | {"Median": number(row.median)}
         | {"Quartiles": interval(row.lower_quartile, row.upper_quartile, 1, 2)}
         for name, row in zip(material.conditions(table), table.itertuples(), strict=True)
@@ -103,10 +105,19 @@ def _pictures(data: Dataset, found: pd.DataFrame, models: Sequence[Model]) -> It
 
     best = min(models, key=lambda model: by_model[model.name]["bic"].sum())
     own = identified(by_model[best.name])
-    estimates = {p.name: own[p.name].dropna() for p in best.free}
+    estimates = {p.name: _without_strays(own[p.name].dropna(), p) for p in best.free}
+    strays = sum(own[name].count() - len(values) for name, values in estimates.items())
     if estimates := {name: values for name, values in estimates.items() if len(values)}:
         caption = f"Participants’ estimates under {best.name}, where their choices identify them."
+        caption += f" Too far out to be drawn: {count(strays, 'estimate')}." * bool(strays)
         yield Picture("individual_parameters", caption, charts.histograms(estimates))
+
+
+def _without_strays(values: pd.Series, parameter: Parameter) -> pd.Series:
+    """An unbounded parameter's few vast estimates would squeeze all others into one bar."""
+    low, high = values.quantile([0.25, 0.75])
+    reach = 5 * (high - low) if np.isinf(parameter.high - parameter.low) else np.inf
+    return values[values.between(low - reach, high + reach)]
 
 
 def _one_step_ahead(data: Dataset, model: Model, own: pd.DataFrame) -> Iterator[pd.DataFrame]:

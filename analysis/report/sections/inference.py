@@ -7,9 +7,11 @@ import pandas as pd
 
 from analysis.report import numbers
 from analysis.report.material import Material
-from analysis.report.numbers import listing, measure_name, number, percent, term_name
-from analysis.report.parts import Notes, Part, Section, Table
+from analysis.report.numbers import number, percent, term_name
+from analysis.report.parts import Notes, Paragraph, Part, Section, Table
 from analysis.stats import Statistics
+from analysis.stats.measures import measure_name
+from app.words import listing
 
 ALPHA = 0.05
 KEY = ["measure", "subset"]
@@ -21,7 +23,10 @@ def section(material: Material) -> Section:
     found = material.statistics
     main = found.tests[~found.tests["measure"].str.startswith("share_").astype(bool)]
     parts: list[Part] = [Notes(found.notes, "Before you report these tests")]
-    parts += [" ".join(_results(found, rows)) for _, rows in main.groupby(KEY, sort=False)]
+    parts += [
+        Paragraph(f"{_measure(rows.iloc[0])}.", " ".join(_results(found, rows)))
+        for _, rows in main.groupby(KEY, sort=False)
+    ]
     parts += [
         _tests(found.tests),
         _contrasts(
@@ -43,12 +48,11 @@ def _of(table: pd.DataFrame, like: Any) -> pd.DataFrame:
 def _results(found: Statistics, tests: pd.DataFrame) -> Iterator[str]:
     first = tests.iloc[0]
     means, contrasts = _of(found.means, first), _of(found.contrasts, first)
-    yield f"{_measure(first)}."
     crossed = tests["term"].str.contains(":")
     for test in tests[~crossed].itertuples():
         verdict = "significant" if test.p < ALPHA else "not significant"
         levels = _levels(means[(means["factor"] == test.term) & (means["blocks"] == "all")])
-        yield f"The effect of {test.term} was {verdict}{levels}, {_wald(test)}."
+        yield f"The effect of {term_name(test.term)} was {verdict}{levels}, {_wald(test)}."
     for trend in contrasts[contrasts["contrast"] == "linear"].itertuples():
         if trend.p < ALPHA:
             way = "rising" if trend.estimate > 0 else "falling"
@@ -59,7 +63,7 @@ def _results(found: Statistics, tests: pd.DataFrame) -> Iterator[str]:
         levels = _levels(means[(means["factor"] == row.factor) & (means["blocks"] == "last")])
         verdict = "differed significantly" if row.p < ALPHA else "did not differ significantly"
         yield (
-            f"In the last block, the two levels of {row.factor} {verdict}{levels}, "
+            f"In the last block, the two levels of {term_name(row.factor)} {verdict}{levels}, "
             f"{numbers.t_test(row)}, d = {number(row.d)}."
         )
 

@@ -7,8 +7,9 @@ import pandas as pd
 
 from analysis.data import CELL, Cell, Dataset
 from analysis.data.dataset import cell_names
+from analysis.data.versions import FACTOR, as_assigned
 from analysis.report.material import Material
-from analysis.report.numbers import in_words, listing, number, sentence_case
+from analysis.report.numbers import in_words, number, term_name
 from analysis.report.parts import Part, Section, Table
 from analysis.report.sections import participants, task_prose
 from analysis.stats.design import Design
@@ -16,7 +17,7 @@ from analysis.stats.measures import SWITCHING, scorings, share_of
 from analysis.stats.mixed import LINEAR
 from app.design import Outcome, Pay, format_money
 from app.design.wording import percent
-from app.words import count
+from app.words import count, listing, sentence_case
 
 # Any other platform goes by its own name.
 FULL_NAMES = {"mturk": "Amazon Mechanical Turk", "connect": "CloudResearch Connect"}
@@ -34,7 +35,7 @@ def section(material: Material) -> Section:
         sample = [*_people(data, people), *_design(data, cells, people)]
         task = [*task_prose.describe(study, cells, ours), *_pay(study.pay, cells, people, ours)]
         parts += [" ".join([f"Study {name}."] * (len(names) > 1) + sample), " ".join(task)]
-    parts += data.absent
+    parts.append(" ".join(data.history))
     parts += [" ".join(_analysis(material)), _payoffs(material)]
     return Section("Method", parts)
 
@@ -78,7 +79,8 @@ def _people(data: Dataset, people: pd.DataFrame) -> Iterator[str]:
     ]
     for name, given in participants.answers(data, kept, "category").items():
         if name.casefold() in ("gender", "sex"):
-            counts = (f"{n:,} “{answer}”" for answer, n in given.value_counts().items())
+            counts = [f"{n:,} “{answer}”" for answer, n in given.value_counts().items() if n]
+            counts += [f"{len(kept) - len(given):,} no answer"] * (len(given) < len(kept))
             facts.append(f"{name}: {', '.join(counts)}")
     platforms = kept.get("platform", pd.Series()).dropna().unique()
     sites = [FULL_NAMES.get(name, sentence_case(name)) for name in platforms if name != "link"]
@@ -94,17 +96,19 @@ def _people(data: Dataset, people: pd.DataFrame) -> Iterator[str]:
 
 
 def _design(data: Dataset, cells: Sequence[Cell], people: pd.DataFrame) -> Iterator[str]:
-    if len(cells) == 1:
+    """As assigned. Versions of a task came one after the other, which the data's history tells."""
+    assigned = {as_assigned(cell.condition): cell for cell in cells}
+    if len(assigned) == 1:
         return
-    design = Design(tuple(cells), "")
-    sizes = people[people["included"]].groupby("condition").size()
+    design = Design(tuple(assigned.values()), "")
+    sizes = people.loc[people["included"], "condition"].map(as_assigned).value_counts()
     each = f"n = {' to '.join(f'{n:,}' for n in sorted({sizes.min(), sizes.max()}))} each"
-    factors = [f"{name} ({', '.join(design.levels(name))})" for name in design.factors]
-    if "condition" in design.factors:
-        kind = f": {listing(cell.condition for cell in cells)}"
-    else:
-        kind = f", which varied {listing(factors)}"
-    yield f"There were {in_words(len(cells))} between-subjects conditions ({each}){kind}."
+    varied = [name for name in design.factors if name not in ("condition", FACTOR)]
+    factors = listing(f"{term_name(name)} ({', '.join(design.levels(name))})" for name in varied)
+    kind = f", which varied {factors}" if varied else f": {listing(assigned)}"
+    yield f"There were {in_words(len(assigned))} between-subjects conditions ({each}){kind}."
+    if keys := data.studies[cells[0].study].varied_texts:
+        yield f"Conditions differed in the wording of their {listing(map(term_name, keys))}."
     if _collected_here(data, people):
         yield "Each arrival was assigned to the least-filled condition, with ties broken at random."
 
@@ -165,7 +169,7 @@ def _models(tests: pd.DataFrame) -> Iterator[str]:
     for model, rows in tests.groupby("model", sort=False):
         kinds = dict.fromkeys(map(_measure, rows["measure"]))
         factors = [term for term in rows["term"].unique() if ":" not in term]
-        fixed = listing([*factors, "their interactions"] if len(factors) > 1 else factors)
+        fixed = listing([*map(term_name, factors), *["their interactions"] * (len(factors) > 1)])
         subsets = [subset for subset in rows["subset"].unique() if subset]
         apart = f", {'separately ' * (len(subsets) > 1)}for {listing(subsets)}," if subsets else ""
         fit = ", fitted by REML" if model == LINEAR else ""
@@ -196,6 +200,6 @@ def _payoffs(material: Material) -> Table:
         described=table["described"].mask(table["described"] == table["outcomes"], "the same"),
     )
     shown = shown.drop(columns="study").replace({"described": {"": "none"}})
-    shown.columns = ["Condition", "Option", "Chance: points", "Mean", "Description"]
+    shown.columns = [material.unit, "Option", "Chance: points", "Mean", "Description"]
     caption = "What each option paid, and how it was described."
     return Table("payoffs", caption, table, shown, folded=True, grouped=1)

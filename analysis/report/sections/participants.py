@@ -7,12 +7,14 @@ import pandas as pd
 from analysis.data import CELL, Dataset
 from analysis.report import charts
 from analysis.report.material import Material
-from analysis.report.numbers import number, sentence_case
+from analysis.report.numbers import number
 from analysis.report.parts import Notes, Part, Picture, Section, Table
 from analysis.stats.descriptives import mean_intervals
 from app.design.money import decimal_places
+from app.words import sentence_case
 
 DURATION = "Duration (minutes)"
+SHORT_SCALE = 12  # up to this many choices, those that nobody picked are listed too
 
 
 def section(material: Material) -> Section:
@@ -31,11 +33,12 @@ def _flow(data: Dataset) -> Table:
     counts = {"started": True, **{why: fate == why for why in fate.dropna().unique()}}
     flow = people[CELL].assign(**counts, analysed=people["included"])
     flow = flow.groupby(CELL, sort=False).sum().reset_index()
-    shown = flow.drop(columns=[] if flow["study"].nunique() > 1 else "study")
+    labels = [name for name in CELL if flow[name].nunique() > 1] or ["condition"]
+    shown = flow.drop(columns=[name for name in CELL if name not in labels])
     if len(flow) > 1:
-        total = pd.DataFrame([{"condition": "All", **flow.drop(columns=CELL).sum()}])
+        total = pd.DataFrame([{labels[0]: "All", **flow.drop(columns=CELL).sum()}])
         shown = pd.concat([shown, total])
-    caption = "Participant flow, by condition."
+    caption = f"Participant flow, by {labels[-1]}."
     return Table("flow", caption, flow, shown.rename(columns=sentence_case))
 
 
@@ -47,7 +50,9 @@ def answers(data: Dataset, people: pd.DataFrame, kind: str) -> dict[str, pd.Seri
     for name in names:
         alike = all(q.rules.answers == kind for q in questions if q.name == name)
         if alike and len(given := people.get(f"answer_{name}", pd.Series()).dropna()):
-            found[name] = pd.to_numeric(given) if kind == "number" else given
+            offered = (c.strip() for q in questions if q.name == name for c in q.choices)
+            in_order = pd.CategoricalDtype(list(dict.fromkeys([*offered, *sorted(set(given))])))
+            found[name] = pd.to_numeric(given) if kind == "number" else given.astype(in_order)
     return found
 
 
@@ -74,8 +79,12 @@ def _sample(material: Material) -> Iterator[Part]:
         for name, values in amounts.items()
     ]
     for name, given in answers(data, people, "category").items():
-        counts = given.value_counts().items()
-        rows += [{"variable": f"{sentence_case(name)}: {answer}", "n": n} for answer, n in counts]
+        counts = given.value_counts(sort=False).items()
+        rows += [
+            {"variable": f"{sentence_case(name)}: {answer}", "n": n}
+            for answer, n in counts
+            if n or len(given.cat.categories) <= SHORT_SCALE
+        ]
     table = pd.DataFrame(rows)
     heads = {
         "variable": "",
@@ -98,8 +107,8 @@ def _by_condition(material: Material, amounts: dict[str, pd.Series]) -> Table:
     table = mean_intervals(wide.melt(CELL), [*CELL, "variable"], "value")
     text = [number(row.mean) + f" ({number(row.sd)})" * (row.n > 1) for row in table.itertuples()]
     long = pd.DataFrame(
-        {"Condition": material.conditions(table), "name": table.variable, "text": text}
+        {material.unit: material.conditions(table), "name": table.variable, "text": text}
     )
-    shown = long.groupby(["Condition", "name"], sort=False)["text"].first().unstack(sort=False)
-    caption = "Means by condition, with standard deviations in parentheses."
+    shown = long.groupby([material.unit, "name"], sort=False)["text"].first().unstack(sort=False)
+    caption = f"Means by {material.unit.lower()}, with standard deviations in parentheses."
     return Table("sample_by_condition", caption, table, shown.reset_index(), folded=True)

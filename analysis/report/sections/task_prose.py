@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterator, Sequence
 from babel import Locale, numbers
 
 from analysis.data import Cell
-from analysis.report.numbers import in_words, listing, number, sentence_case
+from analysis.report.numbers import in_words, number, term_name
 from app.design import Condition, Option, Pay, Study, Task, format_money
 from app.design.wording import percent
-from app.words import count
+from app.words import count, listing, sentence_case
 
 Tasks = dict[str, Condition]
 
@@ -52,8 +52,10 @@ def _conditions(names: Sequence[str], tasks: Tasks) -> str:
     for factor in tasks[names[0]].factors if len(names) > 1 else ():
         levels = dict.fromkeys(tasks[name].factors.get(factor, "") for name in names)
         if [name for name, c in tasks.items() if c.factors.get(factor) in levels] == names:
-            label = "" if all(level[:1].isalpha() for level in levels) else f"{factor} "
-            ways.append(f"the {label}{listing(levels)} conditions")
+            if all(map(str.isupper, levels)):  # a label such as DE
+                ways.append(f"the {listing(levels)} conditions")
+            else:
+                ways.append(f"the conditions with {term_name(factor)} = {listing(levels, 'or')}")
     return min(ways, key=len)
 
 

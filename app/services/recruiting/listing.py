@@ -108,13 +108,14 @@ def _not_erased(
             yield found
 
 
+def exclusion_reasons(platform: str) -> dict[SubmissionState, str]:
+    reopening = (state for state in SubmissionState if state.reopens_place)
+    return {s: f"{s.label.capitalize()} on {PLATFORMS[platform].label}" for s in reopening}
+
+
 def _follow(person: Participant, row: StoredSubmission) -> bool:
     """Free a place that the platform has reopened, by an exclusion. Pay is not touched."""
-    reasons = {
-        progress: f"{progress.label.capitalize()} on {PLATFORMS[person.platform].label}"
-        for progress in SubmissionState
-        if progress.reopens_place
-    }
+    reasons = exclusion_reasons(person.platform)
     reason = reasons.get(SubmissionState(row.progress))
     is_ours = person.exclusion_reason in reasons.values()
     is_new = bool(reason and not row.freed and person.exclusion_reason is None)

@@ -13,11 +13,14 @@ from sqlalchemy import select
 
 from app import __version__
 from app.design import Study, parse_study
+from app.design.codebook import REASON
 from app.design.export_format import CsvFile, File, Table, codebook, json_file, manifest, summed
 from app.design.recruitment import PRIVATE_KEYS
 from app.errors import DecklabError
+from app.recruit import PLATFORMS
 from app.services import audit, studies
 from app.services.lab import Lab
+from app.services.recruiting.listing import exclusion_reasons
 from app.services.sharing import export
 from app.store.tables import Participant, Source, Status
 
@@ -75,8 +78,17 @@ def _files(lab: Lab, name: str, source: Source, codes: Iterable[str]) -> Iterato
 
 
 def _shared(table: Table, names: Mapping[str, str]) -> Table:
-    rows = ({**row, "participant": names[row["participant"]]} for row in table.rows)
-    return Table([column for column in table.columns if column.shareable], rows)
+    """An exclusion's reason stays only if Decklab wrote it, since a researcher's is free text."""
+    standard = {*Status, *(why for name in PLATFORMS for why in exclusion_reasons(name).values())}
+
+    def cleaned(row: Mapping[str, Any]) -> dict[str, Any]:
+        cells = {**row, "participant": names[row["participant"]]}
+        if (reason := row.get(REASON.name)) and reason not in standard:
+            cells[REASON.name] = "excluded"
+        return cells
+
+    columns = [column for column in table.columns if column.shareable or column is REASON]
+    return Table(columns, map(cleaned, table.rows))
 
 
 def without_secrets(study: Study, generated: Iterable[str]) -> str:

@@ -79,7 +79,8 @@ def snapshot(
             "trials.csv": Table(codebook.trial_columns(versions), _Again(reader.trials)),
             "events.csv": Table(codebook.EVENTS, reader.events()),
         }
-        facts = {"study": name} | ({} if pseudonym else _who_is_missing(session, stored.id, source))
+        missing = {} if pseudonym else _who_is_missing(session, stored.id, source)
+        facts = {"study": name, "versions": list(hashes), **missing}
         yield Snapshot(tables, versions, facts)
 
 
