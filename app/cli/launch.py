@@ -8,6 +8,7 @@ from app.cli.options import agree, opened, yes_option
 from app.errors import DecklabError
 
 if TYPE_CHECKING:
+    from app.services.lab import Lab
     from app.services.recruiting.launch import Offer
 
 
@@ -43,29 +44,38 @@ def launch(
     from app.recruit import find_platform
     from app.services.lab import open_lab
     from app.services.recruiting import launch as service
-    from app.services.studies import publish_at_start, resolve
 
     platform = find_platform(platform.lower()).name  # before anything is published
     wishes = service.Wishes(platform, places, workspace, sandbox, existing, credit_url)
     with open_lab(create=False) as lab:  # new data would advertise a link that no server knows
-        meant = resolve(study)
-        (stored,) = publish_at_start(lab, [study])
-        if stored.version != meant.hash:
-            raise DecklabError(
-                f"{study} is an earlier version of {stored.name}. Launch the current one by its "
-                f"name, or go back first with: decklab publish {study}"
-            )
-        offer = service.prepare(lab, stored.name, wishes)
+        offer = service.prepare(lab, _stored(lab, study), wishes)
         _describe(offer)
         label = offer.platform.label
         if offer.terms is None:
             click.echo(f"\n{offer.platform.by_hand}")
         elif offer.standing and not offer.awaits_publishing:
-            click.echo(f"\n{stored.name} is on {label} as {offer.standing.remote_id}.")
+            click.echo(f"\n{offer.study.name} is on {label} as {offer.standing.remote_id}.")
         elif agree(f"Publish it on {label}? This spends money.", yes):
             click.echo(f"Published on {label} as {service.publish(lab, offer).remote_id}.")
         else:
-            click.echo("Not published." + f" A draft is on {label}." * bool(offer.standing))
+            click.echo(
+                "The advert is not published." + f" A draft is on {label}." * bool(offer.standing)
+            )
+
+
+def _stored(lab: "Lab", study: str) -> str:
+    """Stores a new study. Publishing an edit is a step of its own, which has its warnings."""
+    from app.services import studies
+
+    meant = studies.resolve(study)
+    if not studies.is_stored(lab, meant.name):
+        studies.publish(lab, meant)
+    elif studies.current(lab, meant.name)[0].version != meant.hash:
+        raise DecklabError(
+            f"{study} is not the published version of {meant.name}, so nothing was done. Launch "
+            f"that by its name, or first run: decklab publish {study}"
+        )
+    return meant.name
 
 
 def _describe(offer: "Offer") -> None:

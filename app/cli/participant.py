@@ -69,7 +69,9 @@ def _facts(record: "Record") -> Iterator[tuple[str, object]]:
     yield "Duration", duration(record.duration_s)
     yield "Trials", f"{person.trials} of {record.condition.task.choices}"
     yield "Points", person.total_points
-    yield "Bonus", cents(person.bonus_cents, person.currency)
+    is_forfeit = person.bonus_cents is not None and record.status == "withdrawn"
+    remark = " (shown to them, but not owed, as they withdrew)" * is_forfeit
+    yield "Bonus", cents(person.bonus_cents, person.currency) + remark
     yield "Code", person.code or BLANK
     for payment in record.payments:
         cells = (payment.kind, cents(payment.amount_cents, payment.currency), payment.state)

@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     help="Write a bulk-bonus file, and pay nothing.",
 )
 @click.option("--platform", help="Whom the file is for, if people came in more than one way.")
+@click.option("--add-fixed", is_flag=True, help="First add the fixed pay that no platform gives.")
 @click.option("--mark-paid", metavar="BATCH", help="Record that this batch was paid.")
 @click.option("--mark-unpaid", metavar="BATCH", help="Record that nobody in it was paid.")
 @click.option("--reconcile", is_flag=True, help="Record payments that the ledger lacks.")
@@ -45,6 +46,7 @@ def pay(
     study: str,
     file: Path | None,
     platform: str | None,
+    add_fixed: bool,
     mark_paid: str | None,
     mark_unpaid: str | None,
     reconcile: bool,
@@ -57,6 +59,8 @@ def pay(
     if sum(map(bool, (file, mark_paid, mark_unpaid, reconcile or paid_file))) > 1:
         raise click.UsageError("Give one of --file, --mark-paid, --mark-unpaid and --reconcile.")
     with opened(study) as (lab, name):
+        if add_fixed:
+            _add_fixed(lab, name, yes)
         if batch := mark_paid or mark_unpaid:
             if mark_paid or agree(f"Was nobody in {batch} paid? All will be owed again.", yes):
                 settle.decide(lab, name, batch, was_paid=bool(mark_paid))
@@ -69,6 +73,22 @@ def pay(
             _send(lab, name, platform, yes)
 
 
+def _add_fixed(lab: "Lab", name: str, yes: bool) -> None:
+    from app.services.paying import fixed_pay
+    from app.services.paying.ledger import describe, digest
+    from app.services.recruiting import adverts, sync
+
+    if adverts.remote_of(lab, name):
+        with waiting():
+            sync.sync(lab, name)
+    due = fixed_pay.lacking(lab, name)
+    _print_amounts(due)
+    if not due:
+        click.echo("Nobody lacks their fixed pay.")
+    elif agree(f"Add the fixed pay, {describe(due)}, to what is owed?", yes):
+        fixed_pay.add(lab, name, digest(due))
+
+
 def _send(lab: "Lab", name: str, platform: str | None, yes: bool) -> None:
 
     from app.progress import Meter
@@ -79,7 +99,9 @@ def _send(lab: "Lab", name: str, platform: str | None, yes: bool) -> None:
         plan = service.plan_for_api(lab, name, platform)
     _show(plan)
     _mention_loose_ends(lab, plan)
-    if not (plan.due and agree(f"Pay {describe(plan.payouts)} now?", yes)):
+    if not plan.due:
+        return
+    if not agree(f"Pay {describe(plan.payouts)} now? {service.fees(lab, plan)}", yes):
         return
     with Meter("Paying", len(plan.due)) as meter:
         receipt = service.send(lab, plan, meter.advance)
@@ -164,7 +186,8 @@ def _print_amounts(payouts: "list[Payout]") -> None:
     width = max((len(account.external_id) for account, _ in payouts), default=0)
     for account, cents in payouts:
         amount = format_money(cents, account.currency)
-        click.echo(f"  {account.participant}  {account.external_id:{width}}  {amount:>9}")
+        line = f"  {account.participant}  {account.external_id:{width}}  {amount:>9}"
+        click.echo(f"{line}  {account.extras}".rstrip())
 
 
 def _show_held(held: "list[Held]") -> None:
@@ -174,7 +197,7 @@ def _show_held(held: "list[Held]") -> None:
 
 def _mention_loose_ends(lab: "Lab", plan: "Plan") -> None:
     from app.design import format_money
-    from app.services.paying import ledger, payees, settle
+    from app.services.paying import fixed_pay, ledger, payees, settle
 
     for line in settle.batches(lab, plan.study):
         if line.batch.state in ledger.UNSETTLED or line.is_overdue:
@@ -184,6 +207,11 @@ def _mention_loose_ends(lab: "Lab", plan: "Plan") -> None:
                 f"{line.batch.state}: {settle.MEANINGS[line.batch.state]} When you know, run "
                 f"decklab pay {plan.study} --mark-paid {line.batch.id} (or --mark-unpaid)."
             )
+    if due := fixed_pay.lacking(lab, plan.study):
+        click.echo(
+            f"No platform gives the fixed pay of {ledger.describe(due)}. "
+            "To pay it with their bonuses, add --add-fixed."
+        )
     if left := len(payees.undecided(lab, plan.study)):
         click.echo(f"{people(left)} left early. To pay them something: decklab adjust")
 
@@ -193,7 +221,8 @@ def _mention_loose_ends(lab: "Lab", plan: "Plan") -> None:
 @click.argument("participant")
 @click.argument("amount")
 @click.option("--reason", required=True, help="Why. It is kept in the ledger and the log.")
-def adjust(study: str, participant: str, amount: str, reason: str) -> None:
+@yes_option
+def adjust(study: str, participant: str, amount: str, reason: str, yes: bool) -> None:
     """Add to what one person is owed, or take from it.
 
     PARTICIPANT is Decklab's id or the platform's. AMOUNT is like 0.50 or -0.25.
@@ -201,7 +230,11 @@ def adjust(study: str, participant: str, amount: str, reason: str) -> None:
     from app.services.paying import payees
 
     with opened(study) as (lab, name):
-        account = payees.adjust(lab, name, participant, amount, reason)
+        try:
+            account = payees.adjust(lab, name, participant, amount, reason, sure=yes)
+        except payees.LargeAmount as doubt:
+            click.confirm(f"{doubt} Add it all the same?", abort=True)
+            account = payees.adjust(lab, name, participant, amount, reason, sure=True)
     click.echo(
         f"{account.external_id} is now owed {account.owed}. Pay it with: decklab pay {study}"
     )

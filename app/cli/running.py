@@ -1,8 +1,17 @@
 """`publish`, `preview`, `pause`, `resume` and `close`."""
 
+from typing import TYPE_CHECKING
+
 import click
 
 from app.cli.options import opened, url_option, yes_option
+
+if TYPE_CHECKING:
+    from app.design import Study
+    from app.services.lab import Lab
+    from app.store.tables import StoredStudy
+
+MOST_CHANGES = 40
 
 
 @click.command()
@@ -13,15 +22,36 @@ def publish(study: str, yes: bool) -> None:
 
     A running server uses it at once. People in progress finish on the version that they began.
     """
-    from app.services import drafts, studies
+    from app.services import studies
     from app.services.lab import open_lab
 
     with open_lab(create=False) as lab:  # new data would be data that no server reads
-        design = studies.resolve(study)
-        if (warning := drafts.restart_warning(lab, design)) and not yes:
-            click.confirm(f"{warning} Publish?", abort=True)
-        stored = studies.publish(lab, design)
-    click.echo(f"Published version {design.hash}. {studies.describe_state(stored)}")
+        stored = _publish(lab, studies.resolve(study), yes)
+        click.echo(studies.describe_state(stored))
+        show_link(lab, stored)
+
+
+def _publish(lab: "Lab", design: "Study", yes: bool) -> "StoredStudy":
+    """Show what changes, and ask first if that may not be meant."""
+    from app.services import drafts, studies
+
+    if studies.is_stored(lab, design.name):
+        lines = drafts.changes(studies.current(lab, design.name)[1], design)
+        click.echo("".join(f"  {line}\n" for line in lines[:MOST_CHANGES]), nl=False)
+        if len(lines) > MOST_CHANGES:
+            click.echo(f"  and {len(lines) - MOST_CHANGES:,} more lines")
+    if (warnings := drafts.file_warnings(lab, design)) and not yes:
+        click.confirm(" ".join([*warnings, "Publish?"]), abort=True)
+    stored = studies.publish(lab, design)
+    click.echo(f"Published version {design.hash} of {design.name}.")
+    return stored
+
+
+def show_link(lab: "Lab", stored: "StoredStudy") -> None:
+    from app.services import address, studies
+
+    if not stored.platform:
+        click.echo(f"Link for participants: {studies.link(lab, stored, address.of_server(lab))}")
 
 
 @click.command()

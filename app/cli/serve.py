@@ -36,10 +36,13 @@ def serve(study: tuple[str, ...], host: str, port: int, server: str, workers: in
     """
     from app.services.hosting import require_lasting_storage
     from app.services.lab import open_lab
+    from app.store.database import Database
 
     settings = Settings.from_environment()
     require_lasting_storage(settings)
     with _listen(host, port) as listener:
+        if not Database.exists(settings):
+            click.echo(f"Starting with no data, in the new {Database.sqlite_file(settings)}.\n")
         with open_lab(settings) as lab:
             _announce(lab, study, host, listener.getsockname()[1])
         if server == "waitress":
@@ -65,11 +68,13 @@ def _listen(host: str, port: int) -> socket.socket:
 
 def _announce(lab: "Lab", names: tuple[str, ...], host: str, port: int) -> None:
     from app.design.loading import is_study_file, load_study
-    from app.services import address, login, studies
+    from app.services import address, drafts, login, studies
     from app.store.tables import State
 
     host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
     base = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+    files = {file: load_study(file) for file in filter(is_study_file, names)}
+    warnings = {file: drafts.file_warnings(lab, study) for file, study in files.items()}
     served = studies.publish_at_start(lab, names)
     address.remember(lab, base)
     width = max(len(stored.name) for stored in served)
@@ -79,9 +84,11 @@ def _announce(lab: "Lab", names: tuple[str, ...], host: str, port: int) -> None:
         notes += [f"launched on {stored.platform}"] * bool(stored.platform)
         note = f"  ({', '.join(notes)})" if notes else ""
         click.echo(f"  {stored.name:{width}}  {studies.link(lab, stored, base)}{note}")
-    for file in filter(is_study_file, names):
-        if load_study(file).hash not in {stored.version for stored in served}:
+    for file, study in files.items():
+        if study.hash not in {stored.version for stored in served}:
             click.echo(f"A newer version than {file} is served. To go back: decklab publish {file}")
+        elif warnings[file]:
+            click.secho(" ".join([f"\n{file} is published.", *warnings[file]]), bold=True)
     click.echo(f"\nAdmin pages: {lab.settings.public_url or base}/admin")
     if password := login.first_password(lab):
         click.echo(f"Admin password: {password}  (shown only this once)")

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 import click
 
 from app.cli.options import source_option
+from app.cli.running import show_link
 
 if TYPE_CHECKING:
     from app.services.lab import Lab
@@ -26,7 +27,9 @@ def status(study: str | None, source: str) -> None:
             _print_studies(lab)
             return
         view = monitor.overview(lab, studies.stored_name(study), Source(source))
-        click.echo(f"{studies.describe_state(view.stored)} Its {source} participants:")
+        click.echo(studies.describe_state(view.stored))
+        show_link(lab, view.stored)
+        click.echo(f"\nIts {source} participants:")
         _print_conditions(view)
         _print_facts(lab, view)
 

@@ -33,7 +33,8 @@ def new(preset: str, file: Path | None) -> None:
             opened.write(source)
     except OSError as error:
         raise DecklabError(f"Cannot write {file}: {error.strerror}. Name another file.") from None
-    click.echo(f'Wrote {file}, a study named "{name}". Edit it, then run: decklab check {file}')
+    typed = f'"{file}"' if " " in str(file) else file
+    click.echo(f'Wrote {file}, a study named "{name}". Edit it, then run: decklab check {typed}')
 
 
 @click.command()

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 def sync(study: str, file: Path | None) -> None:
     """Compare the platform's submissions with the stored data.
 
-    Returned, timed-out and rejected submissions free their places. Nobody's pay changes.
+    Returned, timed-out and rejected people are excluded, freeing places. Nobody's pay changes.
     """
     from app.cli.console import print_table
     from app.recruit.platform import MAX_EXPORT_BYTES
@@ -39,7 +39,7 @@ def sync(study: str, file: Path | None) -> None:
             with waiting():
                 freed = service.sync(lab, name)
         found = service.compare(lab, name)
-    click.echo(f"Submissions: {found.submissions:,}\nPlaces freed just now: {freed:,}")
+    click.echo(f"Submissions: {found.submissions:,}\nNewly excluded, freeing places: {freed:,}")
     click.echo(f"Ready to approve: {len(found.to_approve):,}")
     for heading, advice, lines in found.groups:
         click.secho(f"{heading}: {len(lines):,}", bold=True)
@@ -78,6 +78,8 @@ def _approve(lab: "Lab", name: str, yes: bool) -> None:
         with waiting():
             service.sync(lab, name)
     ready = service.compare(lab, name).to_approve
+    if ready and (sent := service.recent_approval(lab, name)):
+        click.echo(sent)
     if not ready:
         click.echo("No submission with complete data awaits approval.")
     elif not remote:

@@ -64,6 +64,8 @@ def syntax_problem(source: str, error: tomllib.TOMLDecodeError) -> Problem:
         fix = "Remove the lines of backticks around the file"
     elif re.search(r"=\s*\d+,\d", line):
         fix = "Write decimals with a point, as in 0.25"
+    elif re.search(r"=\s*([$£€¥]|[\d.]+\s*[$£€¥])", line):
+        fix = "Write an amount without its currency sign, as in 1.50"
     elif "overwrite" in reason or "twice" in reason:
         fix = "Give each key and each [table] once only"
     else:

@@ -55,7 +55,7 @@ def with_plain_numbers(
     typed = {question.name: form.get(question.name, "") for question in questions}
     locale = Locale.parse(language, sep="-")
     for name in (question.name for question in questions if question.rules.answers == "number"):
-        if re.fullmatch(r"[-+]?[\d.,]{1,25}", answer := typed[name].strip()):
+        if re.fullmatch(r"[-+]?[\d.,]{1,25}", answer := typed[name].strip().rstrip(" %％")):
             with suppress(numbers.NumberFormatError):  # the question then judges it as typed
                 typed[name] = f"{numbers.parse_decimal(answer, locale, strict=True):f}"
     return typed

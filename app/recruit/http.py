@@ -25,5 +25,7 @@ def request(label: str, method: str, url: str, **options: Any) -> httpx.Response
         raise Refused(f"{label} cannot be reached. Check the network and try again.") from None
     except (httpx.InvalidURL, httpx.UnsupportedProtocol):
         raise Refused(f"The address set for {label} is not a web address.") from None
-    except httpx.RequestError as error:
-        raise Unclear(f"{label}'s reply did not arrive ({type(error).__name__}).") from None
+    except httpx.TimeoutException:
+        raise Unclear(f"{label}'s reply did not arrive in time.") from None
+    except httpx.RequestError:
+        raise Unclear(f"{label}'s reply did not arrive: the connection was lost.") from None

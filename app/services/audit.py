@@ -13,6 +13,7 @@ from app.store.admin_tables import Action
 from app.store.tables import Participant, StoredStudy
 
 PAGE = 50
+ADMIN_PAGE = "Admin page"
 MAX_REASON = 500
 actor: ContextVar[str | None] = ContextVar("actor", default=None)  # the admin pages set it
 

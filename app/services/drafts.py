@@ -10,12 +10,13 @@ from app.design import Study, parse_study
 from app.design.mistakes import Problem, StudyFileError
 from app.services import audit, studies
 from app.services.lab import Lab, NotFound
+from app.store.admin_tables import Action
 from app.store.tables import Participant, Source, StoredStudy, Version
 from app.words import suggest
 
 
 def create(lab: Lab, study: Study) -> StoredStudy:
-    if any(stored.name == study.name for stored in studies.all_studies(lab)):
+    if studies.is_stored(lab, study.name):
         message = f'A study named "{study.name}" is already stored. Choose another name'
         raise StudyFileError("study file", [Problem(None, "name", message)])
     return studies.publish(lab, study, again=False)
@@ -59,9 +60,36 @@ def review(lab: Lab, name: str, text: str | None) -> Review:
         edit = read_edit(name, text)
     except StudyFileError as error:
         return Review(text, None, error.problems)
-    diff = unified_diff(published.source.splitlines(), text.splitlines(), n=0, lineterm="")
-    lines = [line for line in list(diff)[2:] if not line.startswith("@@")]
-    return Review(text, edit, diff=lines, warning=restart_warning(lab, edit))
+    return Review(text, edit, diff=changes(published, edit), warning=restart_warning(lab, edit))
+
+
+def changes(old: Study, new: Study) -> list[str]:
+    diff = unified_diff(old.source.splitlines(), new.source.splitlines(), n=0, lineterm="")
+    return [line for line in list(diff)[2:] if not line.startswith("@@")]
+
+
+def publish(lab: Lab, edit: Study) -> None:
+    """The draft has then served its purpose."""
+    studies.publish(lab, edit)
+    with lab.db.write() as session:
+        studies.find(session, edit.name, lock=True).draft = None
+
+
+def file_warnings(lab: Lab, file: Study) -> list[str]:
+    """What to say before a file replaces the published version, of which it may know nothing."""
+    latest = (
+        select(Action.actor, Action.detail)
+        .join(StoredStudy)
+        .where(StoredStudy.name == file.name, Action.action == studies.PUBLISHED)
+        .order_by(Action.id.desc())
+    )
+    with lab.db.read() as session:
+        actor, version = session.execute(latest.limit(1)).first() or ("", "")
+    undoes = (
+        "The published version was edited in the admin pages, and this file replaces that edit."
+    )
+    warnings = [undoes] if actor == audit.ADMIN_PAGE and version != file.hash else []
+    return warnings + list(filter(None, [restart_warning(lab, file)]))
 
 
 def restart_warning(lab: Lab, edit: Study) -> str | None:

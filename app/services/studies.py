@@ -1,5 +1,6 @@
 """Publishing studies, opening and closing them, and making their links."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -21,6 +22,10 @@ from app.store.ledger_tables import Launch
 from app.store.tables import Source, State, StoredStudy, Version
 from app.words import suggest
 
+PUBLISHED = "Published a version"
+
+log = logging.getLogger(__name__)
+
 
 def find(session: Session, name: str, *, lock: bool = False) -> StoredStudy:
     """With `lock`, the study's other writers wait until this transaction ends."""
@@ -30,13 +35,18 @@ def find(session: Session, name: str, *, lock: bool = False) -> StoredStudy:
     ):
         return stored
     names = session.scalars(select(StoredStudy.name)).all()
-    fix = suggest(name, names) if names else "Store one with `decklab serve`, or set DECKLAB_DATA."
-    raise NotFound(f'No study named "{name}" is stored here. {fix}')
+    fix = suggest(name, names) if names else "Store one with `decklab serve`."
+    elsewhere = "If it is in another folder's data, go there or set DECKLAB_DATA."
+    raise NotFound(f'No study named "{name}" is stored here. {fix} {elsewhere}')
 
 
 def all_studies(lab: Lab) -> Sequence[StoredStudy]:
     with lab.db.read() as session:
         return session.scalars(select(StoredStudy).order_by(StoredStudy.name)).all()
+
+
+def is_stored(lab: Lab, name: str) -> bool:
+    return any(stored.name == name for stored in all_studies(lab))
 
 
 def current(lab: Lab, name: str) -> tuple[StoredStudy, Study]:
@@ -60,6 +70,7 @@ def resolve(name: str) -> Study:
         with open_lab(settings) as lab:
             names = [stored.name for stored in all_studies(lab)]
             if name in names:
+                _mention_unpublished(lab, name)
                 return current(lab, name)[1]
     if name not in preset_names():
         fix = suggest(name, [*names, *preset_names()])
@@ -69,10 +80,22 @@ def resolve(name: str) -> Study:
     return load_study(name)
 
 
+def _mention_unpublished(lab: Lab, name: str) -> None:
+    """Someone who has just saved an edit takes it for granted that it counts."""
+    stored, study = current(lab, name)
+    using = f"This uses the published {name}."
+    if stored.draft is not None:
+        log.warning("%s Its draft in the admin pages is not published.", using)
+    if (file := Path(f"{name}.toml")).is_file():
+        with file.open(encoding="utf-8-sig", errors="replace") as opened:
+            if opened.read(len(study.source) + 1) != study.source:
+                log.warning("%s %s differs from it: see `decklab publish %s`.", using, file, file)
+
+
 def resolve_stored(lab: Lab, name: str) -> Study:
     """A STUDY argument that a server must know: a stored study, or an edited file of one."""
     study = resolve(name)
-    if all(stored.name != study.name for stored in all_studies(lab)):
+    if not is_stored(lab, study.name):
         raise NotFound(f"{study.name} is not on the server yet. First run: decklab publish {name}")
     return study
 
@@ -86,7 +109,7 @@ def publish(lab: Lab, study: Study, *, again: bool = True) -> StoredStudy:
         if again or version.published_at is None:
             _check_edit(session, stored, lab.version(session, stored.version), study)
             if stored.version != study.hash:
-                audit.record(lab, session, "Published a version", study.hash, study_id=stored.id)
+                audit.record(lab, session, PUBLISHED, study.hash, study_id=stored.id)
             version.published_at, stored.version = lab.now(), study.hash
     return stored
 

@@ -65,6 +65,7 @@ class Batch(Base):
 
 class Kind(StrEnum):
     BONUS = "bonus"
+    FIXED = "fixed"  # the fixed pay of someone whom no platform pays it
     ADJUSTMENT = "adjustment"
     PAYOUT = "payout"
     CREDIT = "credit"  # course credit, which the platform has confirmed

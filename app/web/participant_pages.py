@@ -78,14 +78,21 @@ def consent(door: Door, looking: bool) -> str:
 def refusal(door: Door, looking: bool) -> tuple[str, int]:
     assert door.refusal
     can_leave = door.refusal is Refusal.FULL and not looking
-    page = _door_page("notice", door, reason=door.refusal, can_leave=can_leave)
+    platform = PLATFORMS[door.arrival.platform]
+    # Until they hand it back, a paying platform holds a place for them and keeps their clock going.
+    hand_back = (
+        platform.label if platform.min_hourly_cents and door.refusal is Refusal.CLOSED else None
+    )
+    page = _door_page("notice", door, reason=door.refusal, can_leave=can_leave, hand_back=hand_back)
     return page, STATUSES.get(door.refusal, 403)
 
 
 def left(door: Door, way: Exit) -> tuple[str, int]:
     code = door.code(way)
     back = way_back(door.arrival, way, code, door.study.recruitment)
-    page = _door_page("notice", door, reason=way, exit=_exit(door.arrival.platform, code, back))
+    has_a_use = door.arrival.platform != LINK or way in door.study.recruitment.codes
+    exit = _exit(door.arrival.platform, code, back) if has_a_use else None
+    page = _door_page("notice", door, reason=way, exit=exit)
     return page, STATUSES[Refusal.FULL] if way is Exit.FULL else 200
 
 

@@ -83,6 +83,34 @@ def test_the_command_asks_before_it_restarts_places(lab, study, join, decklab, t
 
 
 @sqlite_only
+def test_a_file_that_would_undo_an_edit_in_the_pages_shows_that_and_asks(
+    lab, admin, study, decklab, tmp_path
+):
+    admin.submit(FILE, text=study.source.replace("at any time", "whenever"), publish="yes")
+    assert "Discarded" not in decklab("log").output
+    (tmp_path / "mine.toml").write_text(study.source.replace("minutes = 5", "minutes = 6"))
+    refused = decklab("publish", "mine.toml", input="n\n")
+    assert '-consent = "You may stop whenever."' in refused.output
+    assert "edited in the admin pages" in refused.output and refused.exit_code == 1
+    assert "whenever" in studies.current(lab, "small")[1].source
+    decklab("publish", "mine.toml", "--yes")
+    (tmp_path / "mine.toml").write_text(study.source)
+    assert "Link for participants: http" in decklab("publish", "mine.toml").output
+
+
+@sqlite_only
+def test_edits_that_a_command_does_not_use_are_mentioned(admin, study, decklab, tmp_path, caplog):
+    (tmp_path / "small.toml").write_text(study.source, newline="\r\n")
+    decklab("check", "small")
+    assert not caplog.text
+    (tmp_path / "small.toml").write_text(study.source + "broken")
+    admin.submit(FILE, text=study.source + "# a remark")
+    decklab("check", "small")
+    assert "small.toml differs" in caplog.text and "draft in the admin pages" in caplog.text
+    assert "Your draft is not published" in admin.get(f"{SMALL}/recruit").text
+
+
+@sqlite_only
 def test_any_condition_of_a_draft_can_be_previewed_without_counting(
     lab, http, admin, study, decklab
 ):

@@ -1,5 +1,7 @@
 """People who come from the fake Prolific to the small study."""
 
+import re
+
 import pytest
 
 from app.design.exits import Exit
@@ -18,6 +20,10 @@ def play_through(lab, person, option="A"):
     """Returns the bonus that the participant was shown. Deck A always earns 75 cents."""
     position = runs.open_run(lab, person.token).deal.options.index(option)
     return person.play(lambda trial: position)[-1]["bonus_cents"]
+
+
+def digest_on(page):
+    return re.search(r'name="digest" value="(.+?)"', page.text)[1]
 
 
 def owed(lab, name="small"):

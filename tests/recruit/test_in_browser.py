@@ -74,7 +74,7 @@ def test_from_login_to_launch_participants_payment_and_export(lab, server, proli
         prolific.finish(links[2], None, "RETURNED")
 
         click(desk, "Sync now")
-        expect(desk.get_by_role("status")).to_contain_text("Places freed: 1")
+        expect(desk.get_by_role("status")).to_contain_text("Newly excluded, freeing places: 1")
         assert_accessible(desk)
         click(desk, "Approve 2")
         desk.get_by_role("link", name="Pay", exact=True).click()

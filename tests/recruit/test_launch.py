@@ -77,9 +77,12 @@ def test_it_shows_the_cost_and_publishes_only_when_told(lab, small, prolific, de
 
 def test_a_study_file_is_launched_only_as_it_stands(lab, small, prolific, decklab, tmp_path):
     studies.publish(lab, small_study(("fixed = 2.00", "fixed = 20.00")))
-    (tmp_path / "mine.toml").write_text(SMALL)
-    assert "earlier version" in decklab("launch", "mine.toml", "--on", "prolific", "--yes").output
-    (tmp_path / "mine.toml").write_text(SMALL.replace("2.00", "3.00"))
+    for source in (SMALL, SMALL.replace("2.00", "3.00")):  # an earlier version, and a new edit
+        (tmp_path / "mine.toml").write_text(source)
+        refused = decklab("launch", "mine.toml", "--on", "prolific", "--yes")
+        assert "first run: decklab publish mine.toml" in refused.output
+        assert studies.current(lab, "small")[1].pay.fixed_cents == 2000 and not prolific.studies
+    decklab("publish", "mine.toml")
     assert decklab("launch", "mine.toml", "--on", "Prolific", "--yes").exit_code == 0
     assert (prolific.study["status"], prolific.study["reward"]) == ("ACTIVE", 300)
 
@@ -118,7 +121,7 @@ def test_every_problem_with_the_server_and_a_preset_is_listed_at_once(settings, 
         monkeypatch.setenv("DYNO", "web.1")
         with pytest.raises(DecklabError) as refusal:
             launch.prepare(lab, "igt-fixed", launch.Wishes("prolific"))
-    fixes = ["DECKLAB_PUBLIC_URL", "`consent`", "Set DATABASE_URL", "Set fixed ="]
+    fixes = ["DECKLAB_PUBLIC_URL", "`consent`", "Set DATABASE_URL", 'Set currency = "GBP"']
     assert all(fix in text for fix, text in zip(fixes, refusal.value.problems, strict=True))
 
 
@@ -243,3 +246,12 @@ def test_a_study_is_shut_even_if_its_advert_cannot_be(lab, recruits, prolific, a
     assert "its advert may still be up" in answer.text
     assert studies.current(lab, "small")[0].state == "closed"
     assert prolific.study["status"] == "ACTIVE"
+
+
+def test_nothing_is_spent_on_a_closed_study(recruits, prolific, http, decklab):
+    decklab("close", "small")
+    for change in (["--places", 200, "--yes"], ["--resume"]):
+        assert "would be turned away" in decklab("advert", "small", *change).output
+    assert (prolific.study["status"], prolific.study["total_available_places"]) == ("PAUSED", 100)
+    door = http.get(f"/s/{recruits.alias}", params=prolific.start())
+    assert "Please return the task on Prolific" in door.text

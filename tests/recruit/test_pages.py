@@ -5,15 +5,11 @@ import re
 from app.services import studies
 from app.services.paying import pay, settle
 from tests.fake_prolific import TOKEN, drop_connection
-from tests.recruit.recruits import only_sqlite, owed, without_token
+from tests.recruit.recruits import digest_on, only_sqlite, owed, without_token
 from tests.recruit.test_sync import export_of
 from tests.support import small_study
 
 RECRUIT, PAY = "/admin/studies/small/recruit", "/admin/studies/small/pay"
-
-
-def digest(page):
-    return re.search(r'name="digest" value="(.+?)"', page.text)[1]
 
 
 @only_sqlite
@@ -21,7 +17,7 @@ def test_a_study_edited_since_its_review_is_not_published(lab, small, admin, pro
     review = admin.submit(f"{RECRUIT}/review", page=RECRUIT, platform="prolific", places="3")
     assert "£8.00" in review.text and TOKEN not in review.text
     studies.publish(lab, small_study(("fixed = 2.00", "fixed = 20.00")))
-    form = {"platform": "prolific", "places": "3", "digest": digest(review)}
+    form = {"platform": "prolific", "places": "3", "digest": digest_on(review)}
     answer = admin.submit(f"{RECRUIT}/publish", page=f"{RECRUIT}/review", **form)
     assert "nothing was published" in answer.text and prolific.study["status"] == "UNPUBLISHED"
 
@@ -41,9 +37,9 @@ def test_only_the_list_that_was_seen_is_paid_and_a_double_click_pays_once(
     recruits, admin, prolific
 ):
     recruits.finish()
-    stale = digest(admin.submit(f"{PAY}/review", page=PAY))
+    stale = digest_on(admin.submit(f"{PAY}/review", page=PAY))
     recruits.finish()
-    fresh = digest(admin.submit(f"{PAY}/review", page=PAY))
+    fresh = digest_on(admin.submit(f"{PAY}/review", page=PAY))
     assert "nothing was done" in admin.submit(f"{PAY}/send", page=PAY, digest=stale).text
     assert not prolific.paid
     assert "Paid £1.50 to 2 people" in admin.submit(f"{PAY}/send", page=PAY, digest=fresh).text
@@ -55,7 +51,7 @@ def test_only_the_list_that_was_seen_is_paid_and_a_double_click_pays_once(
 def test_an_unknown_payment_is_shown_until_the_platform_has_it(recruits, admin, prolific):
     recruits.finish()
     prolific.after["pay"].append(drop_connection)
-    agreed = digest(admin.submit(f"{PAY}/review", page=PAY))
+    agreed = digest_on(admin.submit(f"{PAY}/review", page=PAY))
     assert "no clear answer came" in admin.submit(f"{PAY}/send", page=PAY, digest=agreed).text
     assert "does not show that money" in admin.submit(f"{PAY}/check", page=PAY).text
     prolific.catch_up()
@@ -80,7 +76,7 @@ def test_a_study_can_be_run_from_the_pages_with_files_alone(lab, small, recruits
     files = {"file": ("export.csv", export_of(prolific))}
     assert person.id in admin.submit(f"{RECRUIT}/sync", page=RECRUIT, files=files).text
     paid = {"paid": f"{by_hand.id},0.75"}
-    agreed = digest(admin.submit(f"{PAY}/reconcile", page=PAY, **paid))
+    agreed = digest_on(admin.submit(f"{PAY}/reconcile", page=PAY, **paid))
     admin.submit(f"{PAY}/reconcile", page=PAY, digest=agreed, **paid)
     for _ in range(2):
         admin.submit(f"{PAY}/file", page=PAY)

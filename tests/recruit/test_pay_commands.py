@@ -88,7 +88,7 @@ def test_pay_follows_status_and_source_but_not_exclusion(lab, small, http):
     http.post(f"{people['gone'].path}/withdraw")
     plan = pay.plan(lab, "small")
     assert [(account.external_id, cents) for account, cents in plan.payouts] == [("out", 75)]
-    assert [who for _, who, _ in payees.undecided(lab, "small")] == ["gone"]
+    assert [row.external_id for row in payees.undecided(lab, "small")] == ["gone"]
     assert owed(lab) == 75
 
 
@@ -230,3 +230,16 @@ def test_an_erased_test_run_is_not_owed_again(lab, small, http, decklab):
     review.relabel(lab, "small", "a", Source.PREVIEW)
     assert decklab("participant", "erase", "small", "a", "--yes").exit_code == 0
     assert owed(lab) == 0 and not pay.plan(lab, "small").due
+
+
+@only_sqlite
+def test_pence_typed_as_pounds_are_questioned(lab, recruits, decklab, admin):
+    who = recruits.finish().id
+    asked = decklab("adjust", "small", who, "50", "--reason", "50p", input="n\n")
+    assert "£50.00 is far more than the £2.75" in asked.output
+    form = {"page": "/admin/", "who": who, "amount": "50", "reason": "Prize", "sequence": "0"}
+    assert "Nothing was added" in admin.submit("/admin/studies/small/pay/adjust", **form).text
+    assert owed(lab) == 75
+    admin.submit("/admin/studies/small/pay/adjust", sure="on", **form)
+    said = decklab("pay", "small", input="n\n").output
+    assert "£50.75  adjusted by £50.00" in said and "fees, that is about £67.67" in said

@@ -58,8 +58,8 @@ def test_finishers_whom_the_platform_will_not_pay_are_pointed_out(lab, recruits,
     recruits.finish()
     unpaid = {recruits.finish(status).id for status in ("TIMED-OUT", "RETURNED")}
     said = " ".join(decklab("sync", "small").output.split())
-    assert "Finished without fixed pay: 2" in said and "adjust their pay" in said
-    assert "adjust their pay" in admin.get("/admin/studies/small/recruit").text
+    assert "Finished without fixed pay: 2" in said and "--add-fixed" in said
+    assert "--add-fixed" in admin.get("/admin/studies/small/recruit").text
     found = sync.compare(lab, "small")
     assert (ids(found.no_fixed_pay), found.data_no_code) == (unpaid, [])
 
@@ -94,12 +94,14 @@ def test_only_submissions_with_their_data_are_approved(lab, recruits, prolific, 
     prolific.before["bulk_approve"].append(answer(429))
     assert "Approval sent for 2 people" in decklab("approve", "small", "--yes").output
     assert len(sync.compare(lab, "small").to_approve) == 2  # until Prolific confirms it
+    assert "Approval was sent for 2 people" in decklab("approve", "small", input="n\n").output
     prolific.catch_up()
     assert "No submission" in decklab("approve", "small", "--yes").output
     approved = {
         s["participant"] for s in prolific.submissions.values() if s["status"] == "APPROVED"
     }
     assert approved == {good.id, no_code.id}
+    assert ids(sync.compare(lab, "small").data_no_code) == {unsubmitted.id}
 
 
 @only_sqlite
@@ -151,7 +153,11 @@ def test_prolifics_export_does_the_same_without_a_token(lab, recruits, prolific,
     assert "another study's export" in decklab("sync", "small", "--file", "other.csv").output
     (tmp_path / "ours.csv").write_text(export_of(prolific))
     output = decklab("sync", "small", "--file", "ours.csv").output
-    assert "Places freed just now: 1" in output and late.id in output and good.id not in output
+    assert (
+        "Newly excluded, freeing places: 1" in output
+        and late.id in output
+        and good.id not in output
+    )
     assert decklab("approve", "small").output.splitlines()[1:] == [good.id]
     assert not prolific.calls
     stranger = recruits.finish()

@@ -37,6 +37,7 @@ class Account:
     last_seen_at: datetime | None = None
     is_live: bool = True
     bonus_cents: int | None = None  # none unless earned
+    fixed_cents: int = 0
     adjusted_cents: int = 0
     paid: list[int] = field(default_factory=list)
     unsettled: list[int] = field(default_factory=list)  # in a file, or in a call of unknown result
@@ -49,7 +50,8 @@ class Account:
     @property
     def balance_cents(self) -> int:
         """Below zero for someone who has had too much. `owed_cents` below sums the same in SQL."""
-        return (self.bonus_cents or 0) + self.adjusted_cents - sum(self.payouts)
+        earned = (self.bonus_cents or 0) + self.fixed_cents + self.adjusted_cents
+        return earned - sum(self.payouts)
 
     @property
     def owed_cents(self) -> int:
@@ -64,12 +66,23 @@ class Account:
     def owed(self) -> str:
         return format_money(self.owed_cents, self.currency)
 
+    @property
+    def extras(self) -> str:
+        """What they have been granted besides their bonus, in words."""
+        parts = {"fixed pay of": self.fixed_cents, "adjusted by": self.adjusted_cents}
+        return ", ".join(
+            f"{what} {format_money(c, self.currency)}" for what, c in parts.items() if c
+        )
+
 
 Payout = tuple[Account, int]  # who, and how many cents
 
 
 def describe(payouts: Sequence[Payout]) -> str:
-    total = format_money(sum(cents for _, cents in payouts), payouts[0][0].currency)
+    sums: Counter[str] = Counter()
+    for account, cents in payouts:
+        sums[account.currency] += cents
+    total = " and ".join(format_money(cents, currency) for currency, cents in sums.items())
     return f"{total} to {people(len(payouts))}"
 
 
@@ -109,6 +122,8 @@ def _post(account: Account, kind: Kind, cents: int, state: BatchState | None) ->
     account.entries[kind] += 1
     if kind is Kind.BONUS:
         account.bonus_cents = cents
+    elif kind is Kind.FIXED:
+        account.fixed_cents = cents
     elif kind is Kind.ADJUSTMENT:
         account.adjusted_cents += cents
     elif kind is Kind.PAYOUT and state is not BatchState.CANCELLED:

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 
 from sqlalchemy.orm import Session
 
+from app.design import format_money
 from app.errors import DecklabError
 from app.recruit import LINK, PLATFORMS, find_platform
 from app.recruit.bonus_file import write_bonus_file
@@ -129,6 +130,16 @@ def plan_for_api(lab: Lab, name: str, platform: str | None = None) -> Plan:
     freed = sync(lab, name)
     settle.confirm(lab, name)
     return replace(plan(lab, name, by_api=True), freed=freed)
+
+
+def fees(lab: Lab, plan: Plan) -> str:
+    """The platform's fee on a reward is the best guide to its fee on bonuses."""
+    remote, cents = _remote(lab, plan.study, plan.platform), sum(c for _, c in plan.payouts)
+    try:
+        total = format_money(remote.market.cost_cents(cents, 1), plan.currency)
+    except PlatformError:
+        return f"{remote.platform.label} adds its fees."
+    return f"With {remote.platform.label}'s fees, that is about {total}."
 
 
 def send(lab: Lab, agreed: Plan, advance: Callable[[int], None] = lambda people: None) -> Receipt:

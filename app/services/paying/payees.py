@@ -7,7 +7,8 @@ from datetime import datetime
 from sqlalchemy import Row, delete, exists, or_, select, update
 from sqlalchemy.orm import Session
 
-from app.design import format_money
+from app.design import Study, format_money
+from app.design.cost import bonuses
 from app.errors import DecklabError
 from app.recruit.bonus_file import read_amount
 from app.services import audit, studies
@@ -37,12 +38,13 @@ def payments_of(session: Session, person: Participant) -> list[Payment]:
     return [Payment(*row) for row in session.execute(query.order_by(e.created_at, e.kind))]
 
 
-def undecided(lab: Lab, name: str) -> Sequence[Row[str, str, Status]]:
-    """Those who left early, and whose pay nobody has decided: pseudonym, platform id, status."""
+def undecided(lab: Lab, name: str) -> Sequence[Row[str, str, Status, int, int | None, str]]:
+    """Those who left early, and whose pay nobody has decided, with how far they got."""
     p, status = Participant, status_at(lab.now())
     decided = exists().where(Entry.participant == p.pseudonym, Entry.kind != Kind.CREDIT)
     left = status.in_((Status.EXPIRED, Status.SCREENED_OUT, Status.WITHDRAWN))
-    query = select(p.pseudonym, p.external_id, status).where(left, ~decided).order_by(p.id)
+    who = (p.pseudonym, p.external_id, status.label("status"), p.trials, p.bonus_cents, p.currency)
+    query = select(*who).where(left, ~decided).order_by(p.id)
     with lab.db.read() as session:
         study_id = studies.find(session, name).id
         return session.execute(query.where(p.study_id == study_id, p.source == Source.LIVE)).all()
@@ -95,8 +97,24 @@ def find_account(lab: Lab, session: Session, stored: StoredStudy, who: str) -> A
     return found[0]
 
 
+class LargeAmount(DecklabError):
+    """Most likely 50 was typed for 0.50."""
+
+
+def _good_pay_cents(study: Study) -> int:
+    best = max(bonuses(condition.task, study.pay).best_option for condition in study.conditions)
+    return study.pay.fixed_cents + round(best)
+
+
 def adjust(
-    lab: Lab, name: str, who: str, amount: str, reason: str, sequence: int | None = None
+    lab: Lab,
+    name: str,
+    who: str,
+    amount: str,
+    reason: str,
+    sequence: int | None = None,
+    *,
+    sure: bool = False,
 ) -> Account:
     """Change what someone is owed. A form sends the `sequence` it showed, and so counts once."""
     reason = audit.read_reason(reason, "adjustment")
@@ -109,6 +127,12 @@ def adjust(
         if cents < 0 and account.owed_cents + cents < 0:
             owed = format_money(max(account.owed_cents, 0), account.currency)
             raise DecklabError(f"They are owed {owed}, and no more than that can be taken off.")
+        if (
+            not sure
+            and cents > (usual := _good_pay_cents(lab.version(session, stored.version))) * 2
+        ):
+            asked, good = (format_money(each, account.currency) for each in (cents, usual))
+            raise LargeAmount(f"{asked} is far more than the {good} that a good player earns here.")
         Pen(lab, session, stored.id).write(account, Kind.ADJUSTMENT, cents, reason=reason)
         account.adjusted_cents += cents
         person = session.scalar(select(Participant.id).filter_by(pseudonym=account.participant))

@@ -49,7 +49,9 @@ def require_remote(lab: Lab, name: str, otherwise: str) -> Remote:
         variable = platform.missing_token(lab.settings)
         raise DecklabError(f"{variable} is not set. Set it, or {otherwise}.")
     message = f"{name} was not launched through a platform's API, so {otherwise}."
-    if platform.api and platform.by_hand:
+    if not launch:
+        message += f" To launch it: decklab launch {name} --on PLATFORM"
+    elif platform.api and platform.by_hand:
         message += f" To use {platform.label}'s API, {how_to_attach(lab, name, platform)}"
     raise DecklabError(message)
 
@@ -88,7 +90,19 @@ def refresh(lab: Lab, name: str) -> Standing:
 
 def change_state(lab: Lab, name: str, state: AdvertState) -> Standing:
     remote = _remote(lab, name)
+    if state is AdvertState.ACTIVE:
+        _require_open(lab, name)
+        if refresh(lab, name).state is AdvertState.STOPPED:
+            raise DecklabError("The advert was stopped. Add places to it, which restarts it.")
     return record(lab, name, remote.market.change_state(remote.id, state), "Changed the advert")
+
+
+def _require_open(lab: Lab, name: str) -> None:
+    if (state := studies.current(lab, name)[0].state) is not State.OPEN:
+        raise DecklabError(
+            f"{name} is {state}, so whoever the advert sent would be turned away. "
+            f"Open it first, in the admin pages or with `decklab resume {name}`."
+        )
 
 
 def set_study_state(lab: Lab, name: str, state: State) -> str:
@@ -119,6 +133,7 @@ def set_study_state(lab: Lab, name: str, state: State) -> str:
 def places_question(lab: Lab, name: str, total: int) -> str:
     """What to ask before raising the advert's places to `total`."""
     now = refresh(lab, name)
+    _require_open(lab, name)
     if total <= now.places:
         raise DecklabError(
             f"The advert has {now.places} places, and they can only rise. Give the new total."
@@ -133,4 +148,5 @@ def places_question(lab: Lab, name: str, total: int) -> str:
 def raise_places(lab: Lab, name: str, total: int) -> Standing:
     """By a total, not an increase, so that asking twice adds nothing."""
     remote = _remote(lab, name)
+    _require_open(lab, name)
     return record(lab, name, remote.market.raise_places(remote.id, total), "Added places")

@@ -129,9 +129,13 @@ def _account(platform: Platform, wishes: Wishes, earlier: Launch | None) -> str 
 def _check(
     lab: Lab, stored: StoredStudy, study: Study, platform: Platform, market: Market | None
 ) -> Terms | None:
-    """The platform is asked about currency and pay only once nothing else stands in the way."""
-    problems = list(general_problems(lab, stored, study))
-    terms = market.terms() if market and not problems else None
+    problems, terms = list(general_problems(lab, stored, study)), None
+    try:
+        terms = market.terms() if market else None
+    except DecklabError as error:
+        if not problems:
+            raise
+        problems.append(str(error))
     least = {terms.currency: terms.min_hourly_cents} if terms else platform.min_hourly_cents
     if problems := problems + list(pay_problems(study, platform, least)):
         raise NotReady(study.name, problems)

@@ -39,7 +39,7 @@ def general_problems(lab: Lab, stored: StoredStudy, study: Study) -> Iterator[st
     if problem := storage_problem(lab.settings):
         yield problem
     if stored.state is not State.OPEN:
-        yield f"The study is {stored.state}. Open it again on its admin page."
+        yield f"The study is {stored.state}. Open it in the admin pages, or by `decklab resume`."
     names = [other.name for other in studies.all_studies(lab)]
     for name in study.recruitment.bar:
         if name not in names:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from datetime import timedelta
 from typing import NamedTuple
 
 from sqlalchemy import select
@@ -16,8 +17,12 @@ from app.services.paying.ledger import Account, accounts
 from app.services.recruiting import adverts
 from app.services.recruiting.launch import exit_codes
 from app.services.recruiting.listing import Listing, store
+from app.store.admin_tables import Action
 from app.store.tables import FINISHED, Participant
 from app.words import people
+
+APPROVED = "Approved"
+SHOWS_WITHIN = timedelta(minutes=10)
 
 
 def sync(lab: Lab, name: str) -> int:
@@ -69,6 +74,7 @@ class Comparison:
     code_no_data: list[Line] = field(default_factory=list)
     data_no_code: list[Line] = field(default_factory=list)
     no_fixed_pay: list[Line] = field(default_factory=list)
+    fixed_pay_twice: list[Line] = field(default_factory=list)
     reopened: list[Line] = field(default_factory=list)
 
     @property
@@ -89,12 +95,19 @@ class Comparison:
             Group(
                 "Finished without fixed pay",
                 "They did the whole task, but the platform will not give them the fixed pay. "
-                "To pay it with their bonus, adjust their pay.",
+                "Add it to their bonus on the Pay tab, or with `decklab pay STUDY --add-fixed`.",
                 self.no_fixed_pay,
             ),
             Group(
+                "Fixed pay twice",
+                "They were granted as much as the fixed pay here, and the platform now gives it "
+                "too. If yours is not yet paid, take it off by an adjustment.",
+                self.fixed_pay_twice,
+            ),
+            Group(
                 "Returned, timed out or rejected",
-                "Their places are free again. What they are owed is unchanged.",
+                "They are excluded from the analysis, which frees their places. Their pay is "
+                "unchanged. To keep someone's data, include them again.",
                 self.reopened,
             ),
         ]
@@ -104,7 +117,8 @@ def compare(lab: Lab, name: str) -> Comparison:
     """As of the last sync or import."""
     with lab.db.read() as session:
         stored = studies.find(session, name)
-        codes = exit_codes(stored, lab.version(session, stored.version))
+        study = lab.version(session, stored.version)
+        codes = exit_codes(stored, study)
         listing = Listing(session, stored.id)
         if not listing.was_fetched:
             return Comparison()
@@ -121,6 +135,12 @@ def compare(lab: Lab, name: str) -> Comparison:
         pseudonym = owner.participant if owner and owner.status else None
         line = Line(submission.external_id, pseudonym, _there(submission, codes), _here(owner))
         _sort(result, submission, line, bool(owner and owner.has_finished), codes)
+        if owner and owner.has_finished:
+            is_granted = owner.fixed_cents + owner.adjusted_cents >= study.pay.fixed_cents
+            if submission.progress.reopens_place and not is_granted:
+                result.no_fixed_pay.append(line)
+            elif submission.progress.handed_in and is_granted and owner.extras:
+                result.fixed_pay_twice.append(line)
     return result
 
 
@@ -132,9 +152,9 @@ def _sort(
         result.reopened.append(line)
     if progress.handed_in and not has_data:
         result.code_no_data.append(line)
-    if has_data and progress.reopens_place:
-        result.no_fixed_pay.append(line)
-    elif has_data and not (progress.handed_in and _exit_of(submission, codes) is Exit.COMPLETED):
+    is_settled = progress.reopens_place or progress is SubmissionState.APPROVED
+    has_code = progress.handed_in and _exit_of(submission, codes) is Exit.COMPLETED
+    if has_data and not (is_settled or has_code):
         result.data_no_code.append(line)
     if has_data and progress is SubmissionState.SUBMITTED:
         result.to_approve.append(submission)
@@ -156,7 +176,8 @@ def _there(submission: Submission, codes: dict[Exit, str]) -> str:
 def _here(account: Account | None) -> str:
     if account is None:
         return "no record"
-    return account.status.replace("_", " ") if account.status else "erased"
+    status = account.status.replace("_", " ") if account.status else "erased"
+    return ", ".join(filter(None, (status, account.extras)))
 
 
 def approve(lab: Lab, name: str, submissions: Sequence[Submission]) -> None:
@@ -165,5 +186,16 @@ def approve(lab: Lab, name: str, submissions: Sequence[Submission]) -> None:
     remote.market.approve(submissions)
     with lab.db.write() as session:
         study_id = studies.find(session, name).id
-        audit.record(lab, session, "Approved", people(len(submissions)), study_id=study_id)
+        audit.record(lab, session, APPROVED, people(len(submissions)), study_id=study_id)
     sync(lab, name)
+
+
+def recent_approval(lab: Lab, name: str) -> str | None:
+    """A platform lists approvals late, so that they can seem not to have been sent."""
+    latest = select(Action).filter_by(action=APPROVED).where(Action.at > lab.now() - SHOWS_WITHIN)
+    with lab.db.read() as session:
+        latest = latest.filter_by(study_id=studies.find(session, name).id)
+        sent = session.scalar(latest.order_by(Action.id.desc()).limit(1))
+    if sent is None:
+        return None
+    return f"Approval was sent for {sent.detail} at {sent.at:%H:%M} UTC. It can be slow to show."

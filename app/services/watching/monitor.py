@@ -191,7 +191,9 @@ def _funnels(study: Study, groups: Sequence[Group]) -> tuple[list[Funnel], Funne
     for funnel in cells.values():
         funnel.taken = funnel.included if funnel.places else 0
         total.taken += funnel.taken
-    return list(cells.values()), total
+    order = {condition.name: place for place, condition in enumerate(study.conditions)}
+    keys = sorted(cells, key=lambda key: order.get(key[0], len(order)))
+    return [cells[key] for key in keys], total
 
 
 def _pace(lab: Lab, session: Session, **scope: object) -> Pace:

@@ -66,7 +66,7 @@ def guard(app: Flask, admin: Blueprint) -> None:
 
 
 def _admit() -> ResponseReturnValue | None:
-    audit.actor.set("Admin page")
+    audit.actor.set(audit.ADMIN_PAGE)
     if request.endpoint != "admin.access.log_in":
         if not login.is_logged_in(current_lab(), session.get("key", "")):
             wanted = request.script_root + request.path if request.method == "GET" else None

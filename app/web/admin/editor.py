@@ -74,8 +74,7 @@ def save(name: str) -> ResponseReturnValue:
     elif review.warning and request.form["publish"] != review.study.hash:
         flash("Not published yet. Read the warning, then publish again if you mean it.", "warn")
     else:
-        studies.publish(lab, review.study)
-        drafts.save(lab, name, None)
+        drafts.publish(lab, review.study)
         flash("Published. Newcomers get this version; people in progress keep theirs.", "good")
     return redirect(url_for(".edit", name=name), 303)
 

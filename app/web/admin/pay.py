@@ -4,11 +4,10 @@ from flask import Blueprint, Response, redirect, request, url_for
 from flask.typing import ResponseReturnValue
 
 from app.errors import DecklabError
-from app.recruit import PLATFORMS
 from app.services import studies
-from app.services.paying import ledger, pay, payees, settle
+from app.services.paying import fixed_pay, ledger, pay, payees, settle
 from app.services.paying.ledger import Payout, describe, digest
-from app.services.recruiting import adverts
+from app.services.recruiting import adverts, sync
 from app.store.ledger_tables import BatchState
 from app.store.tables import Participant
 from app.web.admin.pages import back, study_page
@@ -30,6 +29,7 @@ def page(name: str) -> str:
         plan=pay.plan(lab, name, limit=SHOWN),
         shown=SHOWN,
         owed=owed,
+        lack_fixed=bool(fixed_pay.lacking(lab, name, limit=20)),
         undecided=payees.undecided(lab, name),
         by_api=adverts.published_id(adverts.launch_of(lab, name)) is not None,
         restored=pay.awaits_reconciling(lab, name),
@@ -40,6 +40,7 @@ def page(name: str) -> str:
 
 @routes.get("/review")
 @routes.get("/reconcile")
+@routes.get("/fixed")
 def to_page(name: str) -> ResponseReturnValue:
     """These addresses show a form's result, and an answer to it comes back this way."""
     return redirect(url_for(".page", name=name), 303)
@@ -59,7 +60,8 @@ def review(name: str) -> ResponseReturnValue:
         "admin/pay_review.html",
         name,
         plan=plan,
-        label=PLATFORMS[plan.platform].label,
+        fees=pay.fees(current_lab(), plan),
+        largest_first=sorted(plan.payouts, key=lambda payout: -payout[1]),
         summary=describe(plan.payouts),
         digest=digest(plan.payouts),
     )
@@ -135,11 +137,29 @@ def reconcile(name: str) -> ResponseReturnValue:
     return back("The ledger is reconciled.")
 
 
+@routes.post("/fixed")
+def add_fixed(name: str) -> ResponseReturnValue:
+    lab = current_lab()
+    if "digest" in request.form:
+        added = fixed_pay.add(lab, name, request.form["digest"])
+        return back(f"The fixed pay is added to what is owed: {describe(added)}.")
+    if adverts.remote_of(lab, name):
+        sync.sync(lab, name)
+    if not (due := fixed_pay.lacking(lab, name)):
+        return back("Nobody lacks their fixed pay.", "")
+    context = {"due": due, "summary": describe(due), "digest": digest(due)}
+    return study_page("admin/pay_fixed.html", name, **context)
+
+
 @routes.post("/adjust")
 def adjust(name: str) -> ResponseReturnValue:
     form = request.form
     who, amount, reason = form["who"], form["amount"], form["reason"]
-    account = payees.adjust(current_lab(), name, who, amount, reason, form.get("sequence", 0, int))
+    sequence, sure = form.get("sequence", 0, int), "sure" in form
+    try:
+        account = payees.adjust(current_lab(), name, who, amount, reason, sequence, sure=sure)
+    except payees.LargeAmount as doubt:
+        return back(f"{doubt} Nothing was added. If you mean it, tick the box.", "bad")
     return back(f"{account.participant} is now owed {account.owed}.")
 
 

@@ -8,7 +8,7 @@ from app.recruit import PLATFORMS
 from app.recruit.market import AdvertState
 from app.services import studies
 from app.services.recruiting import adverts, credit, launch, offers, sync
-from app.services.recruiting.launch_checks import general_problems
+from app.services.recruiting.launch_checks import NotReady, general_problems
 from app.web.admin.pages import back, study_page
 from app.web.context import current_lab
 from app.words import people
@@ -35,6 +35,7 @@ def page(name: str) -> str:
         codes=offer and offers.code_lines(offer),
         problems=list(general_problems(lab, stored, study)),
         exporter=sync.exporting_platform(lab, name),
+        approval=sync.recent_approval(lab, name),
         comparison=sync.compare(lab, name),
         credit_due=credit.due(lab, name) if offer and offer.platform.credit else [],
     )
@@ -65,7 +66,12 @@ def _prepare(name: str) -> launch.Offer:
         existing=form.get("existing", "").strip() or None,
         credit_url=form.get("credit_url", ""),
     )
-    return launch.prepare(current_lab(), name, wishes)
+    try:
+        return launch.prepare(current_lab(), name, wishes)
+    except NotReady as error:  # the page lists the general problems by itself
+        listed = set(general_problems(current_lab(), *studies.current(current_lab(), name)))
+        others = (problem for problem in error.problems if problem not in listed)
+        raise DecklabError("\n".join([f"{name} is not ready to launch.", *others])) from None
 
 
 @routes.post("/review")
@@ -116,7 +122,7 @@ def synchronise(name: str) -> ResponseReturnValue:
         freed = sync.import_export(current_lab(), name, file.read(), "The file")
     else:
         freed = sync.sync(current_lab(), name)
-    return back(f"The submissions are up to date. Places freed: {freed:,}.")
+    return back(f"The submissions are up to date. Newly excluded, freeing places: {freed:,}.")
 
 
 @routes.post("/approve")
