@@ -211,4 +211,4 @@ def _absent(manifest: Manifest) -> Iterator[str]:
 def _other_sources(left_out: dict[str, int]) -> Iterator[str]:
     for source, name in OTHER_SOURCES.items():
         if runs := left_out.get(source):
-            yield f"Not read: {name} ({runs:,}). A stored study gives them with --source {source}."
+            yield f"Not read: {name} ({runs:,}). In a stored study, --source {source} picks them."

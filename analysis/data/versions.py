@@ -1,5 +1,6 @@
 """Joining exports, so that people who faced different tasks are never pooled unasked."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
@@ -9,6 +10,7 @@ from analysis.data.dataset import CELL, Cell, Dataset
 from analysis.data.exports import Export
 from app.design import Study
 from app.errors import DecklabError
+from app.words import listing
 
 # Statistics compare conditions by their factors, which would otherwise join the versions again.
 FACTOR = "task_version"
@@ -36,7 +38,7 @@ def join_exports(exports: Sequence[Export], pool_versions: bool) -> Dataset:
     tasks = _tasks(people[people["included"]], runs)
     edited = {key: cells for key, cells in tasks.items() if len(cells) > 1}
     history = [note for export in exports for note in export.absent]
-    history += [_edit(key, cells, people, pool_versions) for key, cells in edited.items()]
+    history += _edits(edited, people, pool_versions)
     if pool_versions:
         cells = [_pooled(list(cells.values())) for cells in tasks.values()]
     else:
@@ -103,18 +105,22 @@ def _task_of(cell: Cell) -> str:
     return cell.design.task.hash
 
 
-def _edit(key: Key, cells: Mapping[int, Cell], people: pd.DataFrame, pooled: bool) -> str:
-    own = people[people["included"] & (people[CELL] == list(key)).all(axis=1)][
-        "task"
-    ].value_counts()
-    sizes = ", and then ".join(f"{own[_task_of(c)]:,} had version {n}" for n, c in cells.items())
-    how = "kept apart"
-    if pooled:
-        how = "pooled, and described as the latest and longest one"
-    return (
-        f"The task of condition {key[1]} in {key[0]} was changed during data collection: {sizes}. "
-        f"Versions were not assigned at random. They are {how}."
-    )
+def _edits(edited: Tasks, people: pd.DataFrame, pooled: bool) -> Iterator[str]:
+    sizes = people[people["included"]].groupby([*CELL, "task"]).size()
+    how = "pooled, and described as the latest and longest one" if pooled else "kept apart"
+    for study in dict.fromkeys(study for study, _ in edited):
+        own = {key: cells for key, cells in edited.items() if key[0] == study}
+        had: Counter[int] = Counter()
+        for key, cells in own.items():
+            had.update({number: sizes[*key, _task_of(cell)] for number, cell in cells.items()})
+        turns = ", and then ".join(
+            f"{had[number]:,} had version {number}" for number in sorted(had)
+        )
+        yield (
+            f"The task of {study} was changed during data collection, in "
+            f"{listing(name for _, name in own)}: {turns}. Versions were not assigned at random. "
+            f"They are {how}."
+        )
 
 
 def _refuse_doubles(people: pd.DataFrame) -> None:

@@ -15,6 +15,7 @@ from cycler import cycler
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.font_manager import fontManager
+from matplotlib.text import Text
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -32,12 +33,8 @@ OTHER_SCRIPTS = re.compile(
     r"|Hiragino Sans|PingFang SC|Apple SD Gothic Neo|Arial Unicode MS"
     r"|Yu Gothic|Microsoft YaHei|Malgun Gothic|Nirmala UI|Leelawadee UI"
 )
+LAST_CYRILLIC = "\u052f"
 STYLE: dict[Any, Any] = {
-    "font.family": [
-        "sans-serif",
-        "DejaVu Sans",
-        *sorted(filter(OTHER_SCRIPTS.fullmatch, fontManager.get_font_names())),
-    ],
     "font.sans-serif": ["Arial", "Helvetica", "Liberation Sans", "DejaVu Sans"],
     "font.size": 9,
     "text.color": INK,
@@ -77,6 +74,17 @@ class Chart(Figure):
 
     def _repr_svg_(self) -> str:
         return render(self, "svg").decode()
+
+    def savefig(self, *arguments: Any, **options: Any) -> None:
+        for text in self.findobj(Text):
+            if any(letter.isalpha() and letter > LAST_CYRILLIC for letter in text.get_text()):
+                # Such fonts often have no bold face.
+                text.set(fontfamily=["sans-serif", *_wider_fonts()], fontweight="normal")
+        super().savefig(*arguments, **options)
+
+
+def _wider_fonts() -> list[str]:
+    return ["DejaVu Sans", *sorted(filter(OTHER_SCRIPTS.fullmatch, fontManager.get_font_names()))]
 
 
 def panels(

@@ -1,6 +1,5 @@
 """The group fits behind a report: the matching paper's, or those of the user's own choice."""
 
-import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -16,10 +15,10 @@ from analysis.fitting.group import WORTH_PROCESSES, GroupFit, caveats, fit_group
 from analysis.models import Model, get_model
 from analysis.parallel import parallel_map
 from analysis.report.material import Material
-from analysis.report.parts import Notes, Part, renamed
+from analysis.report.parts import Part, Table, renamed
 from analysis.report.published import matches, published, usual_names
 from analysis.stats.design import whole_designs
-from app.words import listing
+from app.words import listing, sentence_case
 
 TABLES = ("by_model", "by_condition", "by_trials", "curves")
 PLAIN, TRUE, CONFLICTING = "No description", "True description", "Conflicting description"
@@ -48,16 +47,21 @@ def choose_models(material: Material, data: Dataset) -> tuple[list[Model], list[
     return [m for m, why in reasons.items() if not why], [why for why in reasons.values() if why]
 
 
-def explain(models: Iterable[Model]) -> Notes:
+def explain(method: str, models: Iterable[Model]) -> Table:
     """What each model is, and what its parameters mean, as far as it says so itself."""
-    sentences = []
-    for model in models:
-        authors = re.match(r"(.+?) \((\d{4})\)", model.citation)
-        source = f" ({authors[1]}, {authors[2]})" if authors else ""
-        free = listing(p.name + f" ({p.meaning})" * bool(p.meaning) for p in model.free)
-        what = f"{model.summary or 'A model of our own'}{source}"
-        sentences.append(f"{model.name}: {what}" + f", with {free}" * bool(free) + ".")
-    return Notes(sentences, "The models")
+    table = pd.DataFrame(
+        {
+            "model": model.name,
+            "summary": model.summary,
+            "parameters": listing(p.name + f" ({p.meaning})" * bool(p.meaning) for p in model.free),
+            "source": model.citation,
+        }
+        for model in models
+    )
+    caption = "The models, their free parameters and their sources."
+    return Table(
+        f"{method}_models", caption, table, table.rename(columns=sentence_case), folded=True
+    )
 
 
 def information(cell: Cell) -> str:

@@ -81,7 +81,7 @@ def test_an_edited_task_starts_its_places_afresh(lab, admin, join):
     studies.publish(lab, small_study(("trials = 5", "trials = 6")))
     page = words(admin.get(SMALL))
     assert "Places finished 0 of 100" in page
-    assert f"{condition} (earlier task) 1" in page
+    assert f"{condition} (earlier) 1" in page
     assert "0 of 100" in words(admin.get("/admin/"))
 
 

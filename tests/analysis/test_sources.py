@@ -171,7 +171,7 @@ def test_the_method_tells_of_an_edit_and_of_withdrawals_but_not_of_tests(export,
     assert (
         "two between-subjects conditions (n = 4 each), which varied description (E, DE)." in method
     )
-    assert "changed during data collection: 2 had version 1, and then 2 had version 2" in method
+    assert "data collection, in E and DE: 4 had version 1, and then 4 had version 2" in method
     assert "1 person who withdrew" in method and "preview" not in method
 
 

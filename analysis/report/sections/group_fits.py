@@ -41,7 +41,7 @@ def _modelling(material: Material, everything: Dataset) -> Iterator[Part]:
     data, test = (everything, material.test) if material.test else fits.split_off_test(everything)
     found = fits.fit(material, data, test, models)
     yield " ".join(_method(material, found))
-    yield fits.explain({model.name: model for model in found.models.values()}.values())
+    yield fits.explain("group", {model.name: model for model in found.models.values()}.values())
     yield _verdict(found)
     yield Notes([*_too_few(data), *found.notes], "Before you report these fits")
     yield from group_tables.fitted(material, data, found)

@@ -37,7 +37,7 @@ def _modelling(material: Material, data: Dataset) -> Iterator[Part]:
     )
     yield Notes(notes.unconverged(fit), "These fits have not converged")
     yield _method(fit, material.seed)
-    yield fits.explain(models)
+    yield fits.explain("hierarchical", models)
     yield Notes([*notes.on_convergence(fit), *notes.caveats(fit)], "Before you report these fits")
     yield _diagnostics(fit.tables["diagnostics"])
     yield f"{notes.LEFT_OUT} {notes.on_comparison(fit)}"

@@ -33,7 +33,7 @@ def _modelling(material: Material, data: Dataset) -> Iterator[Part]:
         "Each model was fitted to each participant’s choices by maximum likelihood, from several "
         f"starting points (seed {material.seed})."
     )
-    yield fits.explain(models)
+    yield fits.explain("individual", models)
     if len(models) > 1:
         yield from _comparison(found)
     yield Notes(ml.caveats(data, models, found), "Before you report these fits")

@@ -134,8 +134,15 @@ def _contrasts(name: str, caption: str, table: pd.DataFrame, folded: bool = Fals
     for row in table.itertuples():
         scale, decimals = (1, 2) if row.scale == "log odds" else (100, 1)
         rows.append(
-            {"Measure": _measure(row), "Factor": row.factor, "Blocks": SPANS[row.blocks] * folded}
-            | {"Contrast": row.contrast.replace(" - ", " − "), "Within": row.within}
+            {
+                "Measure": _measure(row),
+                "Factor": term_name(row.factor),
+                "Blocks": SPANS[row.blocks] * folded,
+            }
+            | {
+                "Contrast": row.contrast.replace(" - ", " − "),
+                "Within": row.within.replace("_", " "),
+            }
             | {"Estimate": number(scale * row.estimate, decimals)}
             | {"95% CI": numbers.interval(row.low, row.high, scale, decimals)}
             | {"z" if row.scale == "log odds" else "t": number(row.t)}
@@ -163,7 +170,7 @@ def _units(table: pd.DataFrame) -> str:
 
 def _means(means: pd.DataFrame) -> Table:
     shown = pd.DataFrame(
-        {"Measure": _measure(row), "Factor": row.factor, "Blocks": SPANS[row.blocks]}
+        {"Measure": _measure(row), "Factor": term_name(row.factor), "Blocks": SPANS[row.blocks]}
         | {"Level": row.level, "n": row.n, "%": percent(row.estimate)}
         | {"95% CI": numbers.interval(row.low, row.high)}
         for row in means.itertuples()

@@ -185,7 +185,7 @@ def _funnels(study: Study, groups: Sequence[Group]) -> tuple[list[Funnel], Funne
     cells = {(c.name, c.task.hash): Funnel(c.name, c.places) for c in study.conditions}
     total = Funnel("All", study.places)
     for group in groups:
-        earlier = Funnel(f"{group.condition} (earlier task)", 0)
+        earlier = Funnel(f"{group.condition} (earlier)", 0)
         cells.setdefault((group.condition, group.task), earlier).add(group)
         total.add(group)
     for funnel in cells.values():
