@@ -37,4 +37,6 @@ class Meter:
         self._bar.advance(self._task, amount)
         if self._as_lines and time.monotonic() - self._said_at >= QUIET_S:
             self._said_at, (task,) = time.monotonic(), self._bar.tasks
-            self._bar.console.print(f"{task.description}: {task.percentage:.0f}%")
+            minutes = round((task.time_remaining or 0) / 60)
+            left = f", about {minutes:,} min left" * bool(minutes)
+            self._bar.console.print(f"{task.description}: {task.percentage:.0f}%{left}")

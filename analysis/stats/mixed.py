@@ -58,7 +58,7 @@ class CellMeans:
 
         def distance(terms: Sequence[Sequence[str]]) -> tuple[float, int]:
             columns = [_indicators([codes[name] for name in term], len(whiten)) for term in terms]
-            basis, means = linalg.orth(whiten @ np.hstack(columns), 1e-9), whiten @ self.means
+            basis, means = _basis(whiten @ np.hstack(columns)), whiten @ self.means
             return float(np.sum((means - basis @ (basis.T @ means)) ** 2)), basis.shape[1]
 
         for order in range(1, len(codes) + 1):
@@ -72,6 +72,13 @@ class CellMeans:
         error = float(np.sqrt(weights @ self.covariance @ weights))
         df = np.inf if self.logit else float(self.linear_fit.contrast_test(weights)["DenDF"][0])
         return float(weights @ self.means), error, df
+
+
+def _basis(columns: np.ndarray) -> np.ndarray:
+    """By pivoted QR, since LAPACK's SVD now and then fails on columns that depend on each other."""
+    q, r, _ = linalg.qr(columns, mode="economic", pivoting=True)
+    sizes = np.abs(np.diag(r))
+    return np.asarray(q[:, sizes > 1e-9 * sizes[0]])
 
 
 def _combine(codes: Sequence[np.ndarray], rows: int) -> np.ndarray:

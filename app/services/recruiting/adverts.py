@@ -115,7 +115,7 @@ def set_study_state(lab: Lab, name: str, state: State) -> str:
     said = studies.describe_state(stored)
     if state is State.OPEN:
         is_paused = launch and launch.state == AdvertState.PAUSED
-        resume = f" Its advert is paused. To resume that too: `decklab advert {name} --resume`"
+        resume = f" Resume its advert on the Recruit tab, or by `decklab advert {name} --resume`."
         return said + resume * bool(is_paused)
     if not stored.platform:
         return said
