@@ -30,20 +30,22 @@ class LeftOut(NamedTuple):
     error: Any  # the standard error of the integration
 
 
-def leave_people_out(sampler: Sampler, groups: Any, rng: np.random.Generator) -> LeftOut:
-    """`groups` is [draws, ...] of `Point.groups`."""
+def leave_people_out(
+    sampler: Sampler, groups: Any, people: int, rng: np.random.Generator
+) -> LeftOut:
+    """For the sampler's first `people`. `groups` is [draws, ...] of `Point.groups`."""
     groups = groups[np.linspace(0, len(groups) - 1, min(GROUP_DRAWS, len(groups))).astype(int)]
+    centre, log_spread = (x[..., 0] for x in population_of(groups))
     rounds = [sampler.offer(rng) for _ in range(OFFER_ROUNDS)]
     offered = [np.concatenate(part) for part in zip(*rounds, strict=True)]
 
     def score(person: int) -> tuple[float, float, float]:
-        centre, log_spread = (x[..., 0] for x in population_of(groups, sampler.member[[person]]))
         found = leave_out(centre, log_spread, *(x[..., person] for x in offered))
         sampler.tick(1)
         return found
 
     with ThreadPoolExecutor(cpu_count()) as pool:
-        return LeftOut(*np.array(list(pool.map(score, range(len(sampler.member))))).T)
+        return LeftOut(*np.array(list(pool.map(score, range(people)))).T)
 
 
 def leave_out(centre: Any, log_spread: Any, *points: Any) -> tuple[float, float, float]:

@@ -16,6 +16,7 @@ array_stats: Any = base.array_stats  # type: ignore[attr-defined]  # ArviZ has n
 
 MOST_R_HAT = 1.01
 LEAST_ESS = 400
+FAIR_DRAWS = 1000  # in each chain: enough to judge the sampler's pace
 MOST_DIVERGENT_SHARE = 0.01
 # Among thousands of people's parameters, some would miss the stricter limits by chance.
 MOST_PERSON_R_HAT = 1.05
@@ -36,6 +37,10 @@ class Mixing(NamedTuple):
     @property
     def good(self) -> bool:
         return bool(self.r_hat.max() <= MOST_R_HAT and self.least_ess >= LEAST_ESS)
+
+    def is_out_of_reach(self, times_as_long: float) -> bool:
+        """Whether even so much longer a run, with luck to double its yield, would fall short."""
+        return self.least_ess * times_as_long * 2 < LEAST_ESS
 
     @property
     def settled(self) -> Any:
@@ -74,45 +79,53 @@ class Verdict(NamedTuple):
         return " ".join(failed if self.converged else ["NOT CONVERGED: do not report.", *failed])
 
 
-def _name(parameters: Sequence[str], worst: Any) -> str:
-    """Of the row with the largest value. The rows are centres, and then spreads."""
+def labels_of(parameters: Sequence[str], groups: Sequence[str]) -> Any:
+    """What to call each value of the groups: rows of centres and then spreads, by group."""
     names = [f"the {part} of {name}" for part in ("typical value", "spread") for name in parameters]
-    return names[int(worst.max(axis=-1).argmax())]
+    places = [f" in {group}" for group in groups] if len(groups) > 1 else [""]
+    return np.array([[name + place for place in places] for name in names])
 
 
-def check_r_hat(groups: Mixing, parameters: Sequence[str], draws: int) -> Check:
+def check_r_hat(groups: Mixing, labels: Any, draws: int) -> Check:
     worst = float(groups.r_hat.max())
     passed = worst <= MOST_R_HAT
     advice = (
         f"The chains agree: the largest R-hat of a group parameter is {worst:.3f}."
         if passed
-        else f"The chains disagree on {_name(parameters, groups.r_hat)} (R-hat {worst:.3f}, above "
-        f"{MOST_R_HAT}). Fit again with "
+        else f"The chains disagree on {labels.flat[groups.r_hat.argmax()]} (R-hat {worst:.3f}, "
+        f"above {MOST_R_HAT}). Fit again with "
         f"--warmup 1000 --draws {_more(draws)}; if they still do, the trials may allow two "
         "explanations, so hold a parameter with --fix or choose a simpler model."
     )
     return Check("r_hat", worst, MOST_R_HAT, passed, advice, blocking=True)
 
 
-def check_ess(groups: Mixing, parameters: Sequence[str], draws: int) -> Check:
-    least, worst = groups.least_ess, _name(parameters, -np.fmin(groups.ess_bulk, groups.ess_tail))
+def check_ess(groups: Mixing, labels: Any, draws: int) -> Check:
+    least, worst = groups.least_ess, labels.flat[np.fmin(groups.ess_bulk, groups.ess_tail).argmin()]
     passed = least >= LEAST_ESS
+    fix = f"Fit again with --draws {_more(draws)}."
+    if draws >= FAIR_DRAWS and groups.is_out_of_reach(_more(draws) / draws):
+        fix = (
+            "More draws would hardly help, as the trials do not tell the parameters apart. Hold "
+            "one with --fix, or use a simpler model."
+        )
     advice = (
         f"There are enough draws: every group parameter has at least {least:,.0f} effective ones."
         if passed
         else f"There are only {least:,.0f} effective draws (under {LEAST_ESS}) of {worst} or its "
-        f"tails, so results would change with the seed. Fit again with --draws {_more(draws)}."
+        f"tails, so results would change with the seed. {fix}"
     )
     return Check("ess", least, LEAST_ESS, passed, advice, blocking=True)
 
 
 def _more(draws: int) -> int:
-    return max(1000, 4 * draws)
+    return max(FAIR_DRAWS, 4 * draws)
 
 
-def check_divergences(diverged: Any, target_accept: float) -> Check:
-    number, many = int(diverged.sum()), bool(diverged.mean() > MOST_DIVERGENT_SHARE)
-    found = f"{number:,} of {diverged.size:,} iterations diverged"
+def check_divergences(by_group: Sequence[Any], target_accept: float) -> Check:
+    number = sum(int(diverged.sum()) for diverged in by_group)
+    many = any(diverged.mean() > MOST_DIVERGENT_SHARE for diverged in by_group)
+    found = f"{number:,} of {sum(diverged.size for diverged in by_group):,} iterations diverged"
     again = f"again with --target-accept {1 - (1 - target_accept) / 4:.4g}"
     if many:
         advice = f"{found}, so the sampler missed part of the posterior. Fit {again}."

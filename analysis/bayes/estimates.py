@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from analysis.bayes.frame import population_of
 from analysis.bayes.groups import Groups
 from analysis.bayes.posterior import Posterior
 from analysis.bayes.priors import to_parameters
@@ -22,7 +23,7 @@ class Estimates:
         self.posterior, self.groups = posterior, groups
         draws = pooled(posterior.draws)
         # From here on, arrays are [parameters, draws, groups or people].
-        centre, log_spread = np.split(draws.groups.swapaxes(0, 1), 2)
+        centre, log_spread = (part.swapaxes(0, 1) for part in population_of(draws.groups))
         self.from_prior, self.spread = centre.std(axis=1) > UNINFORMED_SD, np.exp(log_spread)
         self.typical = to_parameters(model, prior, centre, np)
         self.own = to_parameters(model, prior, draws.people.swapaxes(0, 1), np)
@@ -62,7 +63,7 @@ class Estimates:
 
     def draws(self) -> pd.DataFrame:
         """Every draw of the groups' typical values, for contrasts of one's own."""
-        chains, draws = self.posterior.diverged.shape
+        chains, draws = self.posterior.draws.groups.shape[:2]
         levels = range(1, chains + 1), range(1, draws + 1), self.groups.names
         index = pd.MultiIndex.from_product(levels, names=["chain", "draw", "group"])
         values = self.typical.reshape(len(self.names), -1).T

@@ -14,7 +14,6 @@ from analysis.bayes.crossvalidation import compare
 from analysis.bayes.diagnostics import Verdict
 from analysis.bayes.estimates import Estimates
 from analysis.bayes.groups import Groups, group_people
-from analysis.bayes.moves import Sample
 from analysis.bayes.posterior import Posterior, sample_posterior
 from analysis.bayes.predictive import check_predictions
 from analysis.bayes.settings import Sampling
@@ -90,10 +89,9 @@ def _fit_model(
         predictive = check_predictions(data, history, model, nothing, seed)
         fits = fits.assign(elpd=fits["log_likelihood"], settled=True)
         return {"fits": fits, "predictive": predictive}, Verdict([])
-    sample = Sample(history, groups.member)
-    posterior = sample_posterior(model, sample, how, seed, progress)
+    posterior = sample_posterior(model, history, groups, how, seed, progress)
     estimates = Estimates(model, how.prior, posterior, groups)
-    verdict = _judge(posterior, estimates.names, how)
+    verdict = _judge(posterior, diagnostics.labels_of(estimates.names, groups.names), how)
     fits = _people(data, history, model, estimates.by_person()).assign(
         r_hat=posterior.people_mixing.r_hat.max(axis=0),
         ess_bulk=posterior.people_mixing.ess_bulk.min(axis=0),
@@ -112,12 +110,12 @@ def _fit_model(
     return tables, verdict
 
 
-def _judge(posterior: Posterior, parameters: Sequence[str], how: Sampling) -> Verdict:
-    draws = posterior.diverged.shape[1]
+def _judge(posterior: Posterior, labels: Any, how: Sampling) -> Verdict:
+    draws = max(diverged.shape[1] for diverged in posterior.diverged)
     return Verdict(
         [
-            diagnostics.check_r_hat(posterior.groups_mixing, parameters, draws),
-            diagnostics.check_ess(posterior.groups_mixing, parameters, draws),
+            diagnostics.check_r_hat(posterior.groups_mixing, labels, draws),
+            diagnostics.check_ess(posterior.groups_mixing, labels, draws),
             diagnostics.check_divergences(posterior.diverged, how.target_accept),
             diagnostics.check_people(posterior.people_mixing, draws),
             diagnostics.check_pareto_k(posterior.left_out.pareto_k),

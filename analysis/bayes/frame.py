@@ -15,7 +15,10 @@ from jax import Array
 
 
 class Point(NamedTuple):
-    """One state of the hierarchy. Draws of it have further axes in front."""
+    """One state of the hierarchy. Draws of it have further axes in front.
+
+    A sampler has one group, whose axis of length 1 is broadcast over its people.
+    """
 
     groups: Any  # [2 x parameters, groups]: centres, then logarithms of spreads
     people: Any  # [parameters, people]: latent values
@@ -53,14 +56,14 @@ class Guess(NamedTuple):
         return x
 
 
-def population_of(groups: Any, member: Any) -> tuple[Any, Any]:
-    """Each person's group's centres and logarithms of spreads: [..., parameters, people]."""
-    own, parameters = groups[..., member], groups.shape[-2] // 2
-    return own[..., :parameters, :], own[..., parameters:, :]
+def population_of(groups: Any) -> tuple[Any, Any]:
+    """Centres and logarithms of spreads, each [..., parameters, groups]."""
+    parameters = groups.shape[-2] // 2
+    return groups[..., :parameters, :], groups[..., parameters:, :]
 
 
-def guess_people(frame: Frame, groups: Array, member: Array) -> Guess:
-    centre, log_spread = population_of(groups, member)
+def guess_people(frame: Frame, groups: Array) -> Guess:
+    centre, log_spread = population_of(groups)
     spread = jnp.exp(log_spread)
     matrix = jnp.eye(len(centre))[..., None] + spread[:, None] * frame.precision * spread
     slope = spread * (frame.pull - (frame.precision * centre).sum(axis=1))
@@ -77,7 +80,7 @@ def guess_people(frame: Frame, groups: Array, member: Array) -> Guess:
 def first_frame(starts: Point) -> Frame:
     """The non-centred form, from the chains' starting points."""
     _, parameters, people = starts.people.shape
-    identity = np.eye(2 * parameters)[..., None].repeat(starts.groups.shape[-1], axis=-1)
+    identity = np.eye(2 * parameters)[..., None]
     return Frame(
         np.zeros((parameters, parameters, people)),
         np.zeros((parameters, people)),
@@ -88,9 +91,9 @@ def first_frame(starts: Point) -> Frame:
     )
 
 
-def learn_frame(draws: Point, slopes: Any, member: Any) -> Frame:
+def learn_frame(draws: Point, slopes: Any) -> Frame:
     """From [draws, ...] points, and the slopes of people's log-likelihoods at them."""
-    _, log_spread = population_of(draws.groups, member)
+    _, log_spread = population_of(draws.groups)
     spread = np.exp(log_spread.mean(axis=0))
     precision = _curvature(draws.people / spread, slopes * spread) / spread / spread[:, None]
     pull = slopes.mean(axis=0) + (precision * draws.people.mean(axis=0)).sum(axis=1)

@@ -25,13 +25,6 @@ SHORTEST, LONGEST = 1.4, 3.0
 STEPS = (1e-4, 1.0)  # the least and the greatest step size
 
 
-class Sample(NamedTuple):
-    """The people to whom a model is fitted."""
-
-    history: History
-    member: Any  # [people]: the index of each person's group
-
-
 class Pacing(NamedTuple):
     step: Any
     most_steps: Any
@@ -59,7 +52,7 @@ class Trace(NamedTuple):
 def advance(
     model: Model,
     prior: str,
-    sample: Sample,
+    history: History,
     frame: Frame,
     mixture: Mixture,
     now: tuple[Point, Pacing],
@@ -71,33 +64,33 @@ def advance(
         (point, pacing), (key, (stretch, share), offers) = now, luck
         step = pacing.step * (0.6 + 0.8 * stretch)  # a small step now and then frees a stuck chain
         length = jnp.minimum(SHORTEST + share * (LONGEST - SHORTEST), step * pacing.most_steps)
-        trace, accept = _glide(model, prior, sample, frame, point, (step, length, key))
+        trace, accept = _glide(model, prior, history, frame, point, (step, length, key))
         averaging = dual_averaging()[1](pacing.target_accept - accept, pacing.averaging)
         step = jnp.where(pacing.adapting, jnp.exp(averaging[0]).clip(*STEPS), pacing.step)
-        point = _jump(model, prior, sample, mixture, trace.point, offers)
+        point = _jump(model, prior, history, mixture, trace.point, offers)
         return (point, pacing._replace(step=step, averaging=averaging)), trace
 
     return jax.lax.scan(iterate, now, luck)
 
 
 def _glide(
-    model: Model, prior: str, sample: Sample, frame: Frame, point: Point, path: tuple[Array, ...]
+    model: Model, prior: str, history: History, frame: Frame, point: Point, path: tuple[Array, ...]
 ) -> tuple[Trace, Array]:
     start, unravel = ravel_pytree(
         Point(
             (frame.inverse_root * (point.groups - frame.middle)).sum(axis=1),
-            guess_people(frame, point.groups, sample.member).standardise(point.people) / frame.pace,
+            guess_people(frame, point.groups).standardise(point.people) / frame.pace,
         )
     )
 
     @jax.jit  # traced once, though NumPyro calls it in two places
     def energy(position: Array) -> Array:
-        point, guess, x = _locate(frame, unravel(position), sample.member)
+        point, guess, x = _locate(frame, unravel(position))
         return (
             (x**2).sum() / 2
             + jnp.log(jnp.stack([guess.upper[k, k] for k in range(len(x))])).sum()
-            - log_prior(model, prior, *jnp.split(point.groups, 2))
-            - likelihood(model, prior, point.people, sample.history).sum()
+            - log_prior(model, prior, *population_of(point.groups))
+            - likelihood(model, prior, point.people, history).sum()
         )
 
     step, length, key = path
@@ -105,28 +98,28 @@ def _glide(
     fixed = {"adapt_step_size": False, "adapt_mass_matrix": False}
     state = move(begin(start, 0, step, trajectory_length=length, rng_key=key, **fixed))
 
-    point, guess, x = _locate(frame, unravel(state.z), sample.member)
+    point, guess, x = _locate(frame, unravel(state.z))
     downhill = -unravel(state.z_grad).people / frame.pace
     slope = ((guess.upper * downhill[:, None]).sum(axis=0) + x) / guess.spread
     return Trace(point, slope, state.num_steps, state.diverging), state.accept_prob
 
 
-def _locate(frame: Frame, standard: Point, member: Array) -> tuple[Point, Any, Array]:
+def _locate(frame: Frame, standard: Point) -> tuple[Point, Any, Array]:
     groups = frame.middle + (frame.root * standard.groups).sum(axis=1)
-    guess = guess_people(frame, groups, member)
+    guess = guess_people(frame, groups)
     x = guess.deviations(standard.people * frame.pace)
     return Point(groups, guess.centre + guess.spread * x), guess, x
 
 
 def _jump(
-    model: Model, prior: str, sample: Sample, mixture: Mixture, point: Point, offers: Offers
+    model: Model, prior: str, history: History, mixture: Mixture, point: Point, offers: Offers
 ) -> Point:
     """Each person picks among where they are and fresh offers, by importance weight.
 
     This leaves the posterior as it is (Tjelmeland, 2004), as people are independent given groups.
     """
-    centre, log_spread = population_of(point.groups, sample.member)
-    fit, density = _rate(model, prior, sample.history, mixture, point.people)
+    centre, log_spread = population_of(point.groups)
+    fit, density = _rate(model, prior, history, mixture, point.people)
     latent = jnp.vstack([point.people[None], offers.latent])
     crowding = (((latent - centre) * jnp.exp(-log_spread)) ** 2).sum(axis=1) / 2
     weights = jnp.vstack([fit - density, offers.fit - offers.density]) - crowding

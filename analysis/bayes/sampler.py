@@ -1,4 +1,4 @@
-"""Chains that warm up together and then sample side by side, one thread each."""
+"""One group's chains, which warm up together and then sample side by side, one thread each."""
 
 import threading
 from collections.abc import Callable, Sequence
@@ -11,8 +11,9 @@ import numpy as np
 
 from analysis.bayes.frame import Point, first_frame, learn_frame, population_of
 from analysis.bayes.mixture import learn_mixture
-from analysis.bayes.moves import STEPS, Offers, Pacing, Sample, Trace, advance, weigh
+from analysis.bayes.moves import STEPS, Offers, Pacing, Trace, advance, weigh
 from analysis.compiling import compiled
+from analysis.engine import History
 from analysis.models import Model
 from app.errors import DecklabError
 
@@ -36,17 +37,17 @@ class Sampler:
         self,
         model: Model,
         prior: str,
-        sample: Sample,
+        history: History,
         chains: int,
-        seed: int,
+        rng: np.random.Generator,
         tick: Callable[[int], None],
     ) -> None:
         self._advance, self._weigh = compiled(advance, model, prior), compiled(weigh, model, prior)
-        self.sample, self.member = jax.device_put(sample), sample.member
+        self.history, self.size = jax.device_put(history), history.choice.shape[-1]
         self.name, self.tick = model.name, tick
         self.chains = [
-            Chain(_start(len(model.free), self.member, rng), _pacing(0.05, 1, 0.8), rng)
-            for rng in np.random.default_rng(seed).spawn(chains)
+            Chain(_start(len(model.free), self.size, own), _pacing(0.05, 1, 0.8), own)
+            for own in rng.spawn(chains)
         ]
         starts = _combine(np.stack, [chain.point for chain in self.chains])
         self.frame = jax.device_put(first_frame(starts))
@@ -76,10 +77,10 @@ class Sampler:
                 "analysis.models.curves.power is safe there."
             )
         slopes = np.where(finite, trace.slope, 0)
-        self.frame = jax.device_put(learn_frame(trace.point, slopes, self.member))
+        self.frame = jax.device_put(learn_frame(trace.point, slopes))
 
     def learn_mixture(self, draws: Point) -> None:
-        centre, log_spread = population_of(draws.groups, self.member)
+        centre, log_spread = population_of(draws.groups)
         width = np.sqrt(np.exp(2 * log_spread).mean(axis=0) + centre.var(axis=0))
         self.mixture = jax.device_put(learn_mixture(draws.people, centre.mean(axis=0), width))
 
@@ -87,7 +88,7 @@ class Sampler:
         """BATCH x OFFERS draws from each person's mixture, as `weigh` gives them."""
         shape = BATCH * OFFERS, *self.frame.pull.shape
         luck = rng.random(shape[::2]), rng.standard_normal(shape)
-        return tuple(map(np.asarray, self._weigh(self.sample.history, self.mixture, *luck)))
+        return tuple(map(np.asarray, self._weigh(self.history, self.mixture, *luck)))
 
     def sample_draws(self, draws: int) -> tuple[Any, ...]:
         """[chains, draws, ...] of groups, of people, and of whether the iteration diverged."""
@@ -113,11 +114,11 @@ class Sampler:
     def _batch(self, chain: Chain) -> Any:
         rng = chain.rng
         latent, fit, density = (x.reshape(BATCH, OFFERS, *x.shape[1:]) for x in self.offer(rng))
-        gumbel = rng.gumbel(size=(BATCH, 1 + OFFERS, len(self.member)))
+        gumbel = rng.gumbel(size=(BATCH, 1 + OFFERS, self.size))
         offers = Offers(latent, fit, density, gumbel)
         luck = rng.integers(2**32, size=(BATCH, 2), dtype=np.uint32), rng.random((BATCH, 2)), offers
         (chain.point, chain.pacing), trace = jax.device_get(
-            self._advance(self.sample, self.frame, self.mixture, (chain.point, chain.pacing), luck)
+            self._advance(self.history, self.frame, self.mixture, (chain.point, chain.pacing), luck)
         )
         self.tick(BATCH)
         return trace
@@ -139,12 +140,11 @@ def _pacing(step: float, most_steps: int, target_accept: float, adapting: bool =
     return pacing
 
 
-def _start(parameters: int, member: Any, rng: np.random.Generator) -> Point:
+def _start(parameters: int, size: int, rng: np.random.Generator) -> Point:
     """Chains start far apart, so that R-hat can tell if they never meet."""
-    centre = rng.uniform(-1.5, 0.5, (parameters, member.max() + 1))
+    centre = rng.uniform(-1.5, 0.5, (parameters, 1))
     log_spread = np.log(rng.uniform(0.3, 1.0, centre.shape))
-    noise = rng.normal(size=(parameters, len(member)))
-    people = centre[:, member] + np.exp(log_spread)[:, member] * noise
+    people = centre + np.exp(log_spread) * rng.normal(size=(parameters, size))
     return Point(np.vstack([centre, log_spread]), people)
 
 

@@ -19,6 +19,7 @@ from analysis.bayes.settings import Sampling
 from analysis.data import load
 from analysis.methods import OWN_OPTIONS
 from analysis.models import MODELS, get_model
+from analysis.report.fits import explain
 from analysis.simulation import simulate
 from app.cli import main
 from app.errors import DecklabError
@@ -96,6 +97,28 @@ def test_estimates_match_exact_integration(coin_fit, exact):
     for name in ("mean", "sd", "spread"):
         assert bias[name] == approx(exact[name], abs=0.025)
     assert coin_fit.tables["fits"]["bias"].dropna().to_numpy() == approx(exact["bias"], abs=0.04)
+
+
+def test_a_small_group_among_larger_ones_is_fitted_as_if_alone(files, exact):
+    ours = pd.read_csv(files[0]).assign(condition="ill")
+
+    def others(tag, condition, option, people):
+        rows = ours[: people * TRIALS]
+        return rows.assign(
+            participant=rows["participant"] + tag, condition=condition, option=option
+        )
+
+    more = others("a", "well", "A", 8), others("b", "well", "B", 3), others("c", "few", "B", 2)
+    data = load(pd.concat([ours, *more]).sort_values(["participant", "trial"]))
+    sampling = Sampling("hbayesdm", draws=1500)
+    tables = fit_bayes(data, get_model(files[1]), sampling, progress=False).tables
+    bias = tables["group"].query("parameter == 'bias'").set_index("group")
+    assert bias["n"].to_dict() == {"ill": 8, "well": 11, "few": 2}
+    for name in ("mean", "sd", "spread"):
+        assert bias.loc["ill", name] == approx(exact[name], abs=0.025)
+    fits = tables["fits"].query("condition == 'ill'")
+    assert fits["bias"].to_numpy() == approx(exact["bias"], abs=0.04)
+    assert fits["elpd"].to_numpy() == approx(exact["elpd"], abs=0.15)
 
 
 def test_cross_validation_matches_really_leaving_each_person_out(coin_fit, exact):
@@ -187,7 +210,8 @@ def test_the_report_warns_before_it_shows_an_unconverged_fit(coin):
     parts = report.sections[-1].parts
     warning = next(part for part in parts if getattr(part, "items", True))
     assert "NOT CONVERGED" in warning.items[0]
-    shown = [part.shown for part in parts if getattr(part, "shown", None) is not None]
+    meanings, *shown = [part.shown for part in parts if getattr(part, "shown", None) is not None]
+    assert meanings.equals(explain("hierarchical", [coin[1]]).shown)  # it holds no result
     assert [set(table["Model"]) for table in shown] == [{"coin (not converged)"}] * 3
 
 
@@ -215,3 +239,10 @@ def test_a_model_with_nothing_to_estimate_is_refused(coin):
 def test_the_manual_has_every_option():
     for name in OWN_OPTIONS["bayes"]:
         assert f"`--{name.replace('_', '-')}" in MANUAL.read_text()
+
+
+def test_chains_that_could_not_converge_in_time_stop_early(coin, monkeypatch):
+    monkeypatch.setattr("analysis.bayes.posterior.USUAL_DRAWS", (50, 50, 100))
+    monkeypatch.setattr("analysis.bayes.diagnostics.LEAST_ESS", 10_000)
+    fit = fit_bayes(*coin, Sampling("hbayesdm"), progress=False)
+    assert fit.tables["draws"]["draw"].max() == 50 and not fit.tables["group"]["converged"].any()

@@ -91,7 +91,7 @@ def test_the_frame_standardises_a_normal_posterior_exactly():
 
     @jax.jit
     def there_and_back(z):
-        guess = guess_people(frame, groups[:, None], np.zeros(1, int))
+        guess = guess_people(frame, groups[:, None])
         latent = guess.centre + guess.spread * guess.deviations(z)
         return latent, guess.standardise(latent)
 
@@ -162,22 +162,31 @@ def test_chains_that_disagree_or_stand_still_are_caught():
     assert not diagnostics.mixing(np.zeros_like(draws)).good
     draws[0] += 1
     verdict = diagnostics.Verdict(
-        [diagnostics.check_r_hat(diagnostics.mixing(draws), ["phi"], 500)]
+        [diagnostics.check_r_hat(diagnostics.mixing(draws), np.array(["phi"]), 500)]
     )
     assert not verdict.converged
     assert "--draws 2000" in verdict.warning
 
 
-def test_a_warning_names_the_parameter_that_it_is_about():
+@pytest.mark.parametrize(("ess", "advice"), [(200, "--draws 4000"), (20, "Hold one with --fix")])
+def test_more_draws_are_advised_only_where_they_could_do(ess, advice):
+    found = diagnostics.Mixing(np.ones((2, 1)), np.full((2, 1), ess), np.full((2, 1), 500))
+    assert (
+        advice in diagnostics.check_ess(found, diagnostics.labels_of(["phi"], ["all"]), 1000).advice
+    )
+
+
+def test_a_warning_names_the_parameter_and_group_that_it_is_about():
     draws = np.random.default_rng(0).normal(size=(4, 500, 4, 3))
     draws[0, :, 2, 1] += 1
+    labels = diagnostics.labels_of(["phi", "c"], ["young", "old", "ill"])
     for check in (diagnostics.check_r_hat, diagnostics.check_ess):
-        assert "the spread of phi" in check(diagnostics.mixing(draws), ["phi", "c"], 500).advice
+        assert "the spread of phi in old" in check(diagnostics.mixing(draws), labels, 500).advice
 
 
 @pytest.mark.parametrize(("divergent", "converged"), [(1, True), (11, False)])
-def test_any_divergence_is_told_and_many_spoil_the_fit(divergent, converged):
-    check = diagnostics.check_divergences(np.arange(1000) < divergent, 0.8)
+def test_any_divergence_is_told_and_many_in_one_group_spoil_the_fit(divergent, converged):
+    check = diagnostics.check_divergences([np.zeros(1000, bool), np.arange(1000) < divergent], 0.8)
     verdict = diagnostics.Verdict([check])
     assert verdict.converged is converged
     assert "--target-accept 0.95" in verdict.warning

@@ -58,6 +58,8 @@ def _method(fit: BayesFit, seed: int) -> str:
     within = f"each of {groups} groups" if groups > 1 else "one group"
     draws = fit.tables["draws"].groupby("model")["draw"].max()
     length = " to ".join(dict.fromkeys(f"{n:,}" for n in (draws.min(), draws.max())))
+    if groups > 1 and not how.draws:  # a group that ran on is thinned to the others' length
+        length = f"at least {draws.min():,}"
     return (
         f"Participants’ parameters were taken to be normally distributed, on an unbounded scale, "
         f"within {within}, with {PRIORS[how.prior]}. The posterior was sampled by Hamiltonian "
