@@ -1,7 +1,9 @@
 """Fills a database with copies of real runs, since playing millions of trials would take hours."""
 
 import secrets
+from collections.abc import Iterator
 from datetime import timedelta
+from itertools import count
 
 from sqlalchemy import insert, select, text, true
 
@@ -11,14 +13,18 @@ from app.store.base import table_of
 from app.store.tables import Participant, StoredDeal, StoredStudy, Trial
 
 
-def copy_run(lab: Lab, token: str, studies: list[StoredStudy], copies: int) -> None:
-    """Into each of the studies, which must have the run's task."""
+def copy_run(
+    lab: Lab, token: str, studies: list[StoredStudy], copies: int, ids: Iterator | None = None
+) -> None:
+    """Into each of the studies, which must have the run's task. `ids` pair people with attempts."""
+    ids = ids or ((new_code(12), None) for _ in count())
     first = runs.open_run(lab, token).person
     row = {c.name: getattr(first, c.name) for c in table_of(Participant).c if c.name != "id"}
     row["started_at"] -= timedelta(minutes=10)  # or the limit on arrivals would be reached
     people = [
         row
-        | {"study_id": study.id, "version": study.version, "external_id": new_code(12)}
+        | {"study_id": study.id, "version": study.version}
+        | dict(zip(("external_id", "attempt_id"), next(ids), strict=True))
         | {"pseudonym": f"p-{new_code(10)}", "token": secrets.token_urlsafe(24)}
         for study in studies
         for _ in range(copies)

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 from loky import cpu_count
+from scipy.special import logsumexp
 
 from analysis.bayes.diagnostics import array_stats
 from analysis.bayes.frame import population_of
@@ -56,8 +57,11 @@ def leave_out(centre: Any, log_spread: Any, *points: Any) -> tuple[float, float,
     marginal, error = integrate(centre, log_spread, *points)
     if np.ptp(marginal) < 1e-6:  # the parameters have no bearing on this person's choices
         return marginal.mean(), 0.0, 0.0
-    with np.errstate(over="ignore"):
-        elpd, pareto_k, _ = array_stats.loo(marginal[None])
+    try:
+        with np.errstate(over="ignore"):
+            elpd, pareto_k, _ = array_stats.loo(marginal[None])
+    except ValueError:  # a chain stood still, which leaves a tail with no shape to smooth
+        elpd, pareto_k = -logsumexp(-marginal, b=1 / len(marginal)), np.inf
     return elpd, pareto_k if np.isfinite(pareto_k) else np.inf, np.median(error)
 
 

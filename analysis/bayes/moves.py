@@ -47,6 +47,7 @@ class Trace(NamedTuple):
     slope: Any  # of each person's log-likelihood
     steps: Any
     diverged: Any
+    fit: Any = None  # the log-likelihood of everybody's trials
 
 
 def advance(
@@ -67,8 +68,11 @@ def advance(
         trace, accept = _glide(model, prior, history, frame, point, (step, length, key))
         averaging = dual_averaging()[1](pacing.target_accept - accept, pacing.averaging)
         step = jnp.where(pacing.adapting, jnp.exp(averaging[0]).clip(*STEPS), pacing.step)
-        point = _jump(model, prior, history, mixture, trace.point, offers)
-        return (point, pacing._replace(step=step, averaging=averaging)), trace
+        fit, density = _rate(model, prior, history, mixture, trace.point.people)
+        point = _jump(trace.point, fit, density, offers)
+        return (point, pacing._replace(step=step, averaging=averaging)), trace._replace(
+            fit=fit.sum()
+        )
 
     return jax.lax.scan(iterate, now, luck)
 
@@ -111,15 +115,12 @@ def _locate(frame: Frame, standard: Point) -> tuple[Point, Any, Array]:
     return Point(groups, guess.centre + guess.spread * x), guess, x
 
 
-def _jump(
-    model: Model, prior: str, history: History, mixture: Mixture, point: Point, offers: Offers
-) -> Point:
+def _jump(point: Point, fit: Array, density: Array, offers: Offers) -> Point:
     """Each person picks among where they are and fresh offers, by importance weight.
 
     This leaves the posterior as it is (Tjelmeland, 2004), as people are independent given groups.
     """
     centre, log_spread = population_of(point.groups)
-    fit, density = _rate(model, prior, history, mixture, point.people)
     latent = jnp.vstack([point.people[None], offers.latent])
     crowding = (((latent - centre) * jnp.exp(-log_spread)) ** 2).sum(axis=1) / 2
     weights = jnp.vstack([fit - density, offers.fit - offers.density]) - crowding

@@ -19,6 +19,7 @@ from app.errors import DecklabError
 
 BATCH = 10  # iterations in one compiled call
 OFFERS = 6  # jumps offered to each person in one iteration
+CHANCE_LAG = 30  # in log-likelihood, between sound chains in a small group
 # Each window's share of the warm-up, and the most steps in one of its paths.
 WINDOWS = ((0.1, 8), (0.1, 16), (0.2, 32), (0.4, 64), (0.2, 128))
 
@@ -62,11 +63,23 @@ class Sampler:
             trace = self._run(round(share * iterations), lambda trace: trace)
             step = np.exp(np.median([c.pacing.averaging[1] for c in self.chains])).clip(*STEPS)
             if window != WINDOWS[-1]:
+                trace = self.recall_strays(trace)
                 settled = pooled(jax.tree.map(lambda x: x[:, x.shape[1] // 4 :], trace))
                 self._learn_frame(settled)
                 seen.append(settled.point)
                 self.learn_mixture(_combine(np.concatenate, seen[-3:]))
         self._pace(_pacing(step, most_steps, target_accept))
+
+    def recall_strays(self, trace: Trace) -> Any:
+        """A chain that is trapped far from the posterior would spoil what all of them learn.
+
+        It joins the best one. A true second explanation trails by under 1 for each latent value.
+        """
+        fit, best = trace.fit[:, -1], trace.fit[:, -1].argmax()
+        strayed = fit < fit[best] - self.frame.pull.size - CHANCE_LAG
+        for index in np.flatnonzero(strayed):
+            self.chains[index].point = self.chains[best].point
+        return jax.tree.map(lambda array: array[~strayed], trace)
 
     def _learn_frame(self, trace: Trace) -> None:
         finite = np.isfinite(trace.slope)

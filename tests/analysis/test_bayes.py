@@ -13,8 +13,11 @@ from pytest import approx
 from scipy import special, stats
 
 import analysis
+from analysis.arrays import history_of
 from analysis.bayes.figures import figures_of
 from analysis.bayes.fit import fit_bayes
+from analysis.bayes.moves import Trace
+from analysis.bayes.sampler import Sampler
 from analysis.bayes.settings import Sampling
 from analysis.data import load
 from analysis.methods import OWN_OPTIONS
@@ -246,3 +249,13 @@ def test_chains_that_could_not_converge_in_time_stop_early(coin, monkeypatch):
     monkeypatch.setattr("analysis.bayes.diagnostics.LEAST_ESS", 10_000)
     fit = fit_bayes(*coin, Sampling("hbayesdm"), progress=False)
     assert fit.tables["draws"]["draw"].max() == 50 and not fit.tables["group"]["converged"].any()
+
+
+def test_only_a_chain_that_is_trapped_far_behind_joins_the_best_one(coin):
+    data, model = coin
+    sampler = Sampler(model, "weak", history_of(data), 4, np.random.default_rng(0), print)
+    before = [chain.point for chain in sampler.chains]
+    fit = np.array([[-500, -120], [-100, -3000], [-900, -100], [-100, -np.inf]])
+    kept = sampler.recall_strays(Trace(None, None, None, None, fit))
+    assert kept.fit.tolist() == [[-500, -120], [-900, -100]]
+    assert all(c.point is before[i] for c, i in zip(sampler.chains, [0, 2, 2, 2], strict=True))

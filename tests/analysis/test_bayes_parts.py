@@ -149,6 +149,16 @@ def test_a_person_is_scored_well_when_the_group_hardly_differs():
     assert pareto_k < 0.5
 
 
+def test_a_chain_that_stood_still_makes_a_score_unreliable_and_loses_no_fit():
+    rng = np.random.default_rng(0)
+    centre, points = rng.normal(0, 0.1, (1000, 1)), rng.normal(size=(1800, 1))
+    centre[:250] = 2
+    fit, density = stats.norm.logpdf(points[:, 0], 0, 0.5), -(points[:, 0] ** 2) / 2
+    elpd, pareto_k, _ = leave_out(centre, np.zeros_like(centre), points, fit, density)
+    exact = -np.log(np.mean(1 / stats.norm.pdf(centre, 0, np.sqrt(1.25))))
+    assert (elpd, pareto_k) == (approx(exact, abs=0.15), np.inf)
+
+
 def test_models_are_compared_person_by_person():
     elpd = pd.DataFrame({"worse": [-12.0, -21, -33], "better": [-10.0, -20, -30]})
     best, other = compare(elpd, np.full(3, -25)).itertuples()
