@@ -62,8 +62,13 @@ class Check(NamedTuple):
     value: float
     limit: float
     passed: bool
-    advice: str
+    finding: str
+    remedy: str
     blocking: bool = False  # whether failing it means that the fit has not converged
+
+    @property
+    def advice(self) -> str:
+        return self.finding if self.passed else f"{self.finding} {self.remedy}"
 
 
 class Verdict(NamedTuple):
@@ -75,8 +80,10 @@ class Verdict(NamedTuple):
 
     @property
     def warning(self) -> str:
-        failed = [check.advice for check in self.checks if not check.passed]
-        return " ".join(failed if self.converged else ["NOT CONVERGED: do not report.", *failed])
+        """All that was found, and then each remedy once."""
+        failed = [check for check in self.checks if not check.passed]
+        said = [*(check.finding for check in failed), *dict.fromkeys(c.remedy for c in failed)]
+        return " ".join(said if self.converged else ["NOT CONVERGED: do not report.", *said])
 
 
 def labels_of(parameters: Sequence[str], groups: Sequence[str]) -> Any:
@@ -86,88 +93,91 @@ def labels_of(parameters: Sequence[str], groups: Sequence[str]) -> Any:
     return np.array([[name + place for place in places] for name in names])
 
 
-def check_r_hat(groups: Mixing, labels: Any, draws: int) -> Check:
-    worst = float(groups.r_hat.max())
-    passed = worst <= MOST_R_HAT
-    advice = (
-        f"The chains agree: the largest R-hat of a group parameter is {worst:.3f}."
-        if passed
-        else f"The chains disagree on {labels.flat[groups.r_hat.argmax()]} (R-hat {worst:.3f}, "
-        f"above {MOST_R_HAT}). Fit again with "
-        f"--warmup 1000 --draws {_more(draws)}; if they still do, the trials may allow two "
-        "explanations, so hold a parameter with --fix or choose a simpler model."
-    )
-    return Check("r_hat", worst, MOST_R_HAT, passed, advice, blocking=True)
-
-
-def check_ess(groups: Mixing, labels: Any, draws: int) -> Check:
-    least, worst = groups.least_ess, labels.flat[np.fmin(groups.ess_bulk, groups.ess_tail).argmin()]
-    passed = least >= LEAST_ESS
-    fix = f"Fit again with --draws {_more(draws)}."
-    if draws >= FAIR_DRAWS and groups.is_out_of_reach(_more(draws) / draws):
-        fix = (
+def remedy_for(groups: Mixing, draws: int) -> str:
+    """The one cure for all that mixed badly, so that no check's advice contradicts another's."""
+    more = max(FAIR_DRAWS, 4 * draws)
+    if draws >= FAIR_DRAWS and groups.is_out_of_reach(more / draws):
+        return (
             "More draws would hardly help, as the trials do not tell the parameters apart. Hold "
             "one with --fix, or use a simpler model."
         )
-    advice = (
+    if groups.r_hat.max() > MOST_R_HAT:
+        return (
+            f"Fit again with --draws {more} --warmup 1000. If the chains still disagree, the "
+            "trials may allow two explanations, so hold a parameter with --fix or choose a "
+            "simpler model."
+        )
+    return f"Fit again with --draws {more}."
+
+
+def check_r_hat(groups: Mixing, labels: Any, remedy: str) -> Check:
+    worst = float(groups.r_hat.max())
+    passed = worst <= MOST_R_HAT
+    finding = (
+        f"The chains agree: the largest R-hat of a group parameter is {worst:.3f}."
+        if passed
+        else f"The chains disagree on {labels.flat[groups.r_hat.argmax()]} (R-hat {worst:.3f}, "
+        f"above {MOST_R_HAT})."
+    )
+    return Check("r_hat", worst, MOST_R_HAT, passed, finding, remedy, blocking=True)
+
+
+def check_ess(groups: Mixing, labels: Any, remedy: str) -> Check:
+    least, worst = groups.least_ess, labels.flat[np.fmin(groups.ess_bulk, groups.ess_tail).argmin()]
+    passed = least >= LEAST_ESS
+    finding = (
         f"There are enough draws: every group parameter has at least {least:,.0f} effective ones."
         if passed
         else f"There are only {least:,.0f} effective draws (under {LEAST_ESS}) of {worst} or its "
-        f"tails, so results would change with the seed. {fix}"
+        "tails, so results would change with the seed."
     )
-    return Check("ess", least, LEAST_ESS, passed, advice, blocking=True)
-
-
-def _more(draws: int) -> int:
-    return max(FAIR_DRAWS, 4 * draws)
+    return Check("ess", least, LEAST_ESS, passed, finding, remedy, blocking=True)
 
 
 def check_divergences(by_group: Sequence[Any], target_accept: float) -> Check:
     number = sum(int(diverged.sum()) for diverged in by_group)
     many = any(diverged.mean() > MOST_DIVERGENT_SHARE for diverged in by_group)
     found = f"{number:,} of {sum(diverged.size for diverged in by_group):,} iterations diverged"
-    again = f"again with --target-accept {1 - (1 - target_accept) / 4:.4g}"
+    safer = f"--target-accept {1 - (1 - target_accept) / 4:.4g}"
     if many:
-        advice = f"{found}, so the sampler missed part of the posterior. Fit {again}."
-    elif number:
-        advice = (
-            f"{found}. That is too few to matter as a rule. To be sure, fit {again} and compare."
-        )
+        finding = f"{found}, so the sampler missed part of the posterior."
+        remedy = f"Against the divergences, add {safer}."
     else:
-        advice = "No iteration diverged."
-    return Check("divergences", number, 0, not number, advice, blocking=many)
+        finding = f"{found}, too few to matter as a rule." if number else "No iteration diverged."
+        remedy = f"To be sure that the divergences do no harm, add {safer} and compare."
+    return Check("divergences", number, 0, not number, finding, remedy, blocking=many)
 
 
-def check_people(people: Mixing, draws: int) -> Check:
+def check_people(people: Mixing, remedy: str) -> Check:
     number = int((~people.settled).sum())
-    advice = (
+    finding = (
         f"The own estimates of {count(number, 'participant')} have not settled (R-hat above "
-        f"{MOST_PERSON_R_HAT}, or under {LEAST_PERSON_ESS} effective draws). Before you use them, "
-        f"fit again with --draws {_more(draws)}."
+        f"{MOST_PERSON_R_HAT}, or under {LEAST_PERSON_ESS} effective draws), so do not use them."
         if number
         else "Every participant's own estimates have settled."
     )
-    return Check("unsettled_participants", number, 0, not number, advice)
+    return Check("unsettled_participants", number, 0, not number, finding, remedy)
 
 
 def check_pareto_k(pareto_k: Any) -> Check:
     worst, number = float(pareto_k.max()), int((pareto_k > MOST_PARETO_K).sum())
-    advice = (
+    finding = (
         f"Pareto k is above {MOST_PARETO_K} for {count(number, 'participant')}, who each sway "
-        "their group so much that their cross-validated score may be too good. Look at their "
-        "trials, and trust only differences between models that hold without their elpd."
+        "their group so much that their cross-validated score may be too good."
         if number
         else f"Cross-validation is reliable: the largest Pareto k is {worst:.2f}."
     )
-    return Check("pareto_k", worst, MOST_PARETO_K, not number, advice)
+    remedy = "Trust only differences between models that hold without those whose Pareto k is high."
+    return Check("pareto_k", worst, MOST_PARETO_K, not number, finding, remedy)
 
 
 def check_integration(error: Any) -> Check:
     worst, number = float(error.max()), int((error > MOST_INTEGRATION_ERROR).sum())
-    advice = (
+    finding = (
         f"The cross-validated score of {count(number, 'participant')} is itself uncertain, by up "
-        f"to {worst:.1f}. Before you trust a close comparison, repeat it with another --seed."
+        f"to {worst:.1f}."
         if number
         else f"Each participant's cross-validated score is computed to within {worst:.2f}."
     )
-    return Check("integration_error", worst, MOST_INTEGRATION_ERROR, not number, advice)
+    remedy = "Before you trust a close comparison, repeat it with another --seed."
+    return Check("integration_error", worst, MOST_INTEGRATION_ERROR, not number, finding, remedy)

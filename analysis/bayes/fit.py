@@ -3,6 +3,7 @@
 import functools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -27,6 +28,7 @@ from analysis.parallel import parallel_map
 from app.errors import DecklabError
 
 Tables = dict[str, pd.DataFrame]
+CHECKED = ["diagnostic", "value", "limit", "passed", "advice"]
 UNSETTLED = "NOT CONVERGED: this participant's own estimates have not settled. Use more --draws."
 
 
@@ -103,7 +105,7 @@ def _fit_model(
         "fits": fits,
         "group": estimates.by_group(),
         "differences": estimates.differences(),
-        "diagnostics": pd.DataFrame(verdict.checks).drop(columns="blocking"),
+        "diagnostics": pd.DataFrame(map(attrgetter(*CHECKED), verdict.checks), columns=CHECKED),
         "predictive": check_predictions(data, history, model, estimates.own, seed),
         "draws": estimates.draws(),
     }
@@ -112,12 +114,13 @@ def _fit_model(
 
 def _judge(posterior: Posterior, labels: Any, how: Sampling) -> Verdict:
     draws = max(diverged.shape[1] for diverged in posterior.diverged)
+    remedy = diagnostics.remedy_for(posterior.groups_mixing, draws)
     return Verdict(
         [
-            diagnostics.check_r_hat(posterior.groups_mixing, labels, draws),
-            diagnostics.check_ess(posterior.groups_mixing, labels, draws),
+            diagnostics.check_r_hat(posterior.groups_mixing, labels, remedy),
+            diagnostics.check_ess(posterior.groups_mixing, labels, remedy),
             diagnostics.check_divergences(posterior.diverged, how.target_accept),
-            diagnostics.check_people(posterior.people_mixing, draws),
+            diagnostics.check_people(posterior.people_mixing, remedy),
             diagnostics.check_pareto_k(posterior.left_out.pareto_k),
             diagnostics.check_integration(posterior.left_out.error),
         ]

@@ -171,19 +171,24 @@ def test_chains_that_disagree_or_stand_still_are_caught():
     assert diagnostics.mixing(draws).good
     assert not diagnostics.mixing(np.zeros_like(draws)).good
     draws[0] += 1
+    found = diagnostics.mixing(draws)
     verdict = diagnostics.Verdict(
-        [diagnostics.check_r_hat(diagnostics.mixing(draws), np.array(["phi"]), 500)]
+        [diagnostics.check_r_hat(found, np.array(["phi"]), diagnostics.remedy_for(found, 500))]
     )
     assert not verdict.converged
     assert "--draws 2000" in verdict.warning
 
 
-@pytest.mark.parametrize(("ess", "advice"), [(200, "--draws 4000"), (20, "Hold one with --fix")])
-def test_more_draws_are_advised_only_where_they_could_do(ess, advice):
-    found = diagnostics.Mixing(np.ones((2, 1)), np.full((2, 1), ess), np.full((2, 1), 500))
-    assert (
-        advice in diagnostics.check_ess(found, diagnostics.labels_of(["phi"], ["all"]), 1000).advice
-    )
+@pytest.mark.parametrize(("ess", "longer"), [(200, True), (20, False)])
+def test_more_draws_are_advised_once_and_only_where_they_could_do(ess, longer):
+    found = diagnostics.Mixing(np.full((2, 1), 1.2), np.full((2, 1), ess), np.full((2, 1), 500))
+    labels, remedy = diagnostics.labels_of(["phi"], ["all"]), diagnostics.remedy_for(found, 1000)
+    checks = [
+        check(found, labels, remedy) for check in (diagnostics.check_r_hat, diagnostics.check_ess)
+    ]
+    warning = diagnostics.Verdict([*checks, diagnostics.check_people(found, remedy)]).warning
+    assert warning.count("--draws") == warning.count("--draws 4000") == longer
+    assert warning.count("Hold one with --fix") == (not longer)
 
 
 def test_a_warning_names_the_parameter_and_group_that_it_is_about():
@@ -191,7 +196,7 @@ def test_a_warning_names_the_parameter_and_group_that_it_is_about():
     draws[0, :, 2, 1] += 1
     labels = diagnostics.labels_of(["phi", "c"], ["young", "old", "ill"])
     for check in (diagnostics.check_r_hat, diagnostics.check_ess):
-        assert "the spread of phi in old" in check(diagnostics.mixing(draws), labels, 500).advice
+        assert "the spread of phi in old" in check(diagnostics.mixing(draws), labels, "").advice
 
 
 @pytest.mark.parametrize(("divergent", "converged"), [(1, True), (11, False)])
