@@ -86,11 +86,10 @@ def _add_fixed(lab: "Lab", name: str, yes: bool) -> None:
     if not due:
         click.echo("Nobody lacks their fixed pay.")
     elif agree(f"Add the fixed pay, {describe(due)}, to what is owed?", yes):
-        fixed_pay.add(lab, name, digest(due))
+        click.echo(f"Added the fixed pay, {describe(fixed_pay.add(lab, name, digest(due)))}.\n")
 
 
 def _send(lab: "Lab", name: str, platform: str | None, yes: bool) -> None:
-
     from app.progress import Meter
     from app.services.paying import pay as service
     from app.services.paying.ledger import describe
@@ -119,6 +118,12 @@ def _write_file(lab: "Lab", name: str, platform: str | None, file: Path, yes: bo
     _require_replaceable(file)
     if batch := service.open_file(lab, name):
         click.echo(f"Batch {batch} is not yet marked paid, so this is the same list as before.")
+        if later := service.plan(lab, name, platform).all_owed:
+            click.echo(
+                f"It lacks {describe(later)}, which will be in the next file. For one file with "
+                "everything, leave this one unpaid and run: "
+                f"decklab pay {name} --mark-unpaid {batch}"
+            )
     else:
         with waiting():
             plan, trouble = service.plan_for_file(lab, name, platform)
@@ -167,8 +172,7 @@ def _reconcile(lab: "Lab", name: str, paid_files: Iterable[Path], yes: bool) -> 
     else:
         click.echo("No platform can be asked, so give every file that was paid with --paid-file.")
     if agree("Is that all? Whatever is still owed can then be paid.", yes):
-        settle.reconcile(lab, name, findings)
-        click.echo("The ledger is reconciled.")
+        click.echo(settle.reconcile(lab, name, findings))
 
 
 def _show(plan: "Plan") -> None:
@@ -236,5 +240,5 @@ def adjust(study: str, participant: str, amount: str, reason: str, yes: bool) ->
             click.confirm(f"{doubt} Add it all the same?", abort=True)
             account = payees.adjust(lab, name, participant, amount, reason, sure=True)
     click.echo(
-        f"{account.external_id} is now owed {account.owed}. Pay it with: decklab pay {study}"
+        payees.describe_debt(account) + " It joins the next payment." * (account.owed_cents > 0)
     )

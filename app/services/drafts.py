@@ -1,15 +1,19 @@
 """Studies made and edited away from the command line, and previews of any version."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from difflib import unified_diff
 
 from sqlalchemy import select
+from sqlalchemy.orm import Session
 
 from app.design import Study, parse_study
 from app.design.mistakes import Problem, StudyFileError
+from app.errors import DecklabError
+from app.recruit import LINK, PLATFORMS
 from app.services import audit, studies
 from app.services.lab import Lab, NotFound
+from app.services.recruiting.launch_checks import underpayment
 from app.store.admin_tables import Action
 from app.store.tables import Participant, Source, StoredStudy, Version
 from app.words import suggest
@@ -49,7 +53,7 @@ class Review:
     study: Study | None
     problems: Sequence[Problem] = ()
     diff: Sequence[str] = ()
-    warning: str | None = None
+    warning: str = ""
 
 
 def review(lab: Lab, name: str, text: str | None) -> Review:
@@ -58,9 +62,12 @@ def review(lab: Lab, name: str, text: str | None) -> Review:
         return Review(published.source, published)
     try:
         edit = read_edit(name, text)
+        warning = " ".join(_edit_warnings(lab, edit))
     except StudyFileError as error:
         return Review(text, None, error.problems)
-    return Review(text, edit, diff=changes(published, edit), warning=restart_warning(lab, edit))
+    except DecklabError as error:
+        return Review(text, None, [Problem(None, "", str(error))])
+    return Review(text, edit, diff=changes(published, edit), warning=warning)
 
 
 def changes(old: Study, new: Study) -> list[str]:
@@ -89,28 +96,43 @@ def file_warnings(lab: Lab, file: Study) -> list[str]:
         "The published version was edited in the admin pages, and this file replaces that edit."
     )
     warnings = [undoes] if actor == audit.ADMIN_PAGE and version != file.hash else []
-    return warnings + list(filter(None, [restart_warning(lab, file)]))
+    return warnings + _edit_warnings(lab, file)
 
 
-def restart_warning(lab: Lab, edit: Study) -> str | None:
-    """What to say first, if the edit changes or removes a task that people have taken."""
-    kept = {(condition.name, condition.task.hash) for condition in edit.conditions}
+def _edit_warnings(lab: Lab, edit: Study) -> list[str]:
+    """What to say first. An edit that cannot be published raises, so that nobody is asked."""
     with lab.db.read() as session:
         if not (stored := session.scalar(select(StoredStudy).filter_by(name=edit.name))):
-            return None
-        live = select(Participant.id).filter_by(study_id=stored.id, source=Source.LIVE).limit(1)
-        names = ", ".join(
-            c.name
-            for c in lab.version(session, stored.version).conditions
-            if (c.name, c.task.hash) not in kept
-            and session.scalar(live.filter_by(condition=c.name, task=c.task.hash))
+            return []
+        old = lab.version(session, stored.version)
+        studies.check_edit(session, stored, old, edit)
+        return [*_on_tasks(session, stored, old, edit), *_on_pay(stored, old, edit)]
+
+
+def _on_tasks(session: Session, stored: StoredStudy, old: Study, edit: Study) -> Iterator[str]:
+    kept = {(condition.name, condition.task.hash) for condition in edit.conditions}
+    live = select(Participant.id).filter_by(study_id=stored.id, source=Source.LIVE).limit(1)
+    if names := ", ".join(
+        c.name
+        for c in old.conditions
+        if (c.name, c.task.hash) not in kept
+        and session.scalar(live.filter_by(condition=c.name, task=c.task.hash))
+    ):
+        yield (
+            f"This changes or removes the task in {names}, which people have already taken. "
+            "They will no longer hold those places, and their data will be analysed apart."
         )
-    if not names:
-        return None
-    return (
-        f"This changes or removes the task in {names}, which people have already taken. "
-        "They will no longer hold those places, and their data will be analysed apart."
-    )
+
+
+def _on_pay(stored: StoredStudy, old: Study, edit: Study) -> Iterator[str]:
+    platform = PLATFORMS[stored.platform or LINK]
+    hourly = platform.min_hourly_cents.get(edit.pay.currency)
+    if hourly is None or (edit.pay.fixed, edit.pay.minutes) == (old.pay.fixed, old.pay.minutes):
+        return
+    if edit.pay.fixed != old.pay.fixed:
+        yield f"{platform.label} pays the reward that is set on its site, so change it there too."
+    if problem := underpayment(edit, platform, hourly):
+        yield problem
 
 
 def versions(lab: Lab, name: str) -> list[Version]:

@@ -107,7 +107,7 @@ def publish(lab: Lab, study: Study, *, again: bool = True) -> StoredStudy:
         stored = find(session, study.name, lock=True)
         version = _keep_version(session, stored, study)
         if again or version.published_at is None:
-            _check_edit(session, stored, lab.version(session, stored.version), study)
+            check_edit(session, stored, lab.version(session, stored.version), study)
             if stored.version != study.hash:
                 audit.record(lab, session, PUBLISHED, study.hash, study_id=stored.id)
             version.published_at, stored.version = lab.now(), study.hash
@@ -135,7 +135,7 @@ def _register(lab: Lab, study: Study) -> None:
         current(lab, study.name)
 
 
-def _check_edit(session: Session, stored: StoredStudy, old: Study, new: Study) -> None:
+def check_edit(session: Session, stored: StoredStudy, old: Study, new: Study) -> None:
     if not stored.platform:
         return
     if new.pay.currency != old.pay.currency:

@@ -1,17 +1,19 @@
 """Finishers whom no platform pays get their fixed pay with their bonus, once."""
 
+import re
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 from app.errors import DecklabError
-from app.services import studies
-from app.services.paying import fixed_pay
+from app.services import backup, studies
+from app.services.paying import fixed_pay, payees
 from app.services.paying.ledger import digest
 from app.services.recruiting import sync
 from tests.recruit.recruits import digest_on, only_sqlite, owed, play_through
 from tests.support import Person, small_study
 
 PAY = "/admin/studies/small/pay"
+WRITE_ALL = ("--add-fixed", "--file", "all.csv", "--yes")
 
 
 def test_those_who_timed_out_or_returned_get_it_once(lab, recruits, prolific, decklab):
@@ -19,19 +21,75 @@ def test_those_who_timed_out_or_returned_get_it_once(lab, recruits, prolific, de
     people = [recruits.finish(state) for state in states]
     prolific.finish(recruits.arrive().link, None, "RETURNED")
     assert "fixed pay of £4.00 to 2 people" in decklab("pay", "small", input="n\n").output
+    assert len(sync.compare(lab, "small").no_fixed_pay) == 2
     for _ in range(2):
         decklab("pay", "small", "--add-fixed", "--yes")
     assert [prolific.paid[person.id] for person in people] == [[75], [275], [275], [75]]
     assert len(prolific.paid) == 4 and owed(lab) == 0
-    assert [line.external_id for line in sync.compare(lab, "small").no_fixed_pay] == [people[3].id]
+    assert not sync.compare(lab, "small").no_fixed_pay
+
+
+def test_a_late_approval_takes_back_what_is_not_yet_paid(lab, recruits, prolific, decklab):
+    paid = recruits.finish("TIMED-OUT")
+    decklab("pay", "small", "--add-fixed", "--yes")
+    late, corrected, fickle = (recruits.finish("TIMED-OUT") for _ in range(3))
+    decklab("pay", "small", "--add-fixed", input="y\nn\n")
+    for person, amount in (paid, "0.10"), (corrected, "-2.00"), (corrected, "3.00"):
+        payees.adjust(lab, "small", person.id, amount, "By hand")
+    for person in paid, late, corrected, fickle:
+        prolific.finish(person.link, recruits.code, "APPROVED")
+    decklab("pay", "small", "--yes")
+    assert [prolific.paid[each.id] for each in (paid, late, corrected)] == [[275, 10], [75], [375]]
+    assert [line.external_id for line in sync.compare(lab, "small").fixed_pay_twice] == [paid.id]
+    prolific.finish(fickle.link, recruits.code, "RETURNED")
+    decklab("pay", "small", "--add-fixed", "--yes")
+    assert prolific.paid[fickle.id] == [75, 200] and owed(lab) == 0
 
 
 @only_sqlite
-def test_a_late_approval_that_would_pay_it_twice_is_pointed_out(lab, recruits, prolific, decklab):
-    late = recruits.finish("TIMED-OUT")
-    decklab("pay", "small", "--add-fixed", input="y\nn\n")
-    prolific.finish(late.link, recruits.code, "APPROVED")
-    assert "Fixed pay twice: 1" in decklab("sync", "small").output
+def test_an_adjustment_of_that_very_amount_counts_as_it(lab, small, http, decklab, tmp_path):
+    for who, amount in ("given", "2.00"), ("consoled", "2.50"):
+        play_through(lab, Person(http, participant=who))
+        payees.adjust(lab, "small", who, amount, "By hand")
+    decklab("pay", "small", *WRITE_ALL)
+    assert (tmp_path / "all.csv").read_text() == "consoled,5.25\ngiven,2.75\n"
+
+
+@only_sqlite
+def test_a_file_that_is_out_says_what_it_lacks(lab, small, http, decklab, tmp_path):
+    play_through(lab, Person(http, participant="a"))
+    decklab("pay", "small", "--file", "all.csv", "--yes")
+    assert "lacks" not in decklab("pay", "small", "--file", "all.csv").output
+    said = decklab("pay", "small", *WRITE_ALL).output
+    assert "lacks £2.00 to 1 person" in said
+    decklab(*re.search(r"decklab (pay small --mark-unpaid \S+)", said)[1].split(), "--yes")
+    decklab("pay", "small", *WRITE_ALL)
+    assert (tmp_path / "all.csv").read_text() == "a,2.75\n"
+
+
+@only_sqlite
+def test_what_a_restore_lost_is_asked_for_again(lab, small, http, settings, decklab, tmp_path):
+    for who in "ab":
+        play_through(lab, Person(http, participant=who))
+    backup.back_up(lab, tmp_path / "backup")
+    payees.adjust(lab, "small", "b", "0.80", "An outage")
+    decklab("pay", "small", *WRITE_ALL)
+    lab.db.close()
+    backup.restore(settings, tmp_path / "backup", overwrite=True)
+    said = decklab("pay", "small", "--reconcile", "--paid-file", "all.csv", "--yes").output
+    assert "does not explain £4.80 to 2 people" in said
+    assert "paid £1.50 more" in decklab("adjust", "small", "a", "0.50", "--reason", "New").output
+    payees.adjust(lab, "small", "b", "0.80", "An outage")
+    decklab("pay", "small", *WRITE_ALL)
+    assert (tmp_path / "all.csv").read_text() == "a,0.50\n"
+
+
+@only_sqlite
+def test_it_decides_nothing_about_the_bonus_of_someone_who_then_withdraws(lab, small, http):
+    play_through(lab, person := Person(http))
+    fixed_pay.add(lab, "small", digest(fixed_pay.lacking(lab, "small")))
+    http.post(f"{person.path}/withdraw")
+    assert [row.bonus_cents for row in payees.undecided(lab, "small")] == [75]
 
 
 @only_sqlite
@@ -40,7 +98,7 @@ def test_a_plain_links_finishers_get_that_of_their_own_version(lab, small, http,
     studies.publish(lab, small_study(("fixed = 2.00", "fixed = 3.00")))
     play_through(lab, Person(http, participant="second"))
     Person(http, participant="unfinished")
-    decklab("pay", "small", "--add-fixed", "--file", "all.csv", "--yes")
+    decklab("pay", "small", *WRITE_ALL)
     assert (tmp_path / "all.csv").read_text() == "first,2.75\nsecond,3.75\n"
 
 

@@ -6,7 +6,7 @@ import pytest
 from app.design import parse_study
 from app.errors import DecklabError
 from app.recruit.prolific import market as prolific_market
-from app.services import studies
+from app.services import drafts, studies
 from app.services.lab import open_lab
 from app.services.recruiting import adverts, launch
 from tests.fake_prolific import TOKEN, answer, drop_connection, hang, new_id
@@ -223,6 +223,22 @@ def test_an_edit_cannot_promise_a_fixed_pay_that_the_advert_does_not(lab, recrui
     source = studies.current(lab, "small")[1].source
     with pytest.raises(DecklabError, match="advertised with fixed = 2"):
         studies.publish(lab, parse_study(source.replace("fixed = 2.00", "fixed = 3.00")))
+
+
+def test_an_edit_that_will_be_refused_is_not_asked_about(lab, recruits, decklab, tmp_path):
+    recruits.finish()
+    edit = small_study(("fixed = 2.00", "fixed = 3.00"), ("trials = 5", "trials = 6")).source
+    (tmp_path / "small.toml").write_text(edit)
+    said = decklab("publish", "small.toml").output
+    assert "advertised with fixed = 2" in said and "Publish?" not in said
+    assert "advertised with fixed = 2" in str(*drafts.review(lab, "small", edit).problems)
+
+
+@without_token
+def test_an_edit_of_the_pay_is_set_against_an_advert_made_by_hand(lab, recruits):
+    lower = drafts.review(lab, "small", small_study(("fixed = 2.00", "fixed = 0.01")).source)
+    assert "change it there too" in lower.warning and "below Prolific's minimum" in lower.warning
+    assert not drafts.review(lab, "small", small_study(more="# A remark").source).warning
 
 
 def test_another_accounts_token_turns_nobody_away(lab, small, http):

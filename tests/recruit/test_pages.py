@@ -1,13 +1,15 @@
 """The Recruit and Pay tabs, without a browser."""
 
 import re
+from dataclasses import replace
 
 from app.services import studies
 from app.services.paying import pay, settle
+from tests.admin.researcher import Researcher
 from tests.fake_prolific import TOKEN, drop_connection
 from tests.recruit.recruits import digest_on, only_sqlite, owed, without_token
 from tests.recruit.test_sync import export_of
-from tests.support import small_study
+from tests.support import Server, small_study
 
 RECRUIT, PAY = "/admin/studies/small/recruit", "/admin/studies/small/pay"
 
@@ -100,3 +102,11 @@ def test_nonsense_in_any_form_is_refused_and_changes_nothing(lab, app, recruits,
             assert answer.status_code in (200, 400), rule
     assert not prolific.paid and settle.batches(lab, "small") == [] and owed(lab) == 75
     assert (prolific.study["status"], prolific.study["total_available_places"]) == ("ACTIVE", 100)
+
+
+@only_sqlite
+def test_no_link_is_offered_without_a_host(lab, recruits, settings):
+    set_up = replace(settings, public_url="")
+    with Server(set_up, "small") as server, Researcher(base_url=server.url) as admin:
+        page = admin.log_in(lab).get("/admin/studies/small/recruit").text
+    assert "The link cannot be shown" in page and "PROLIFIC_PID" not in page

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from sqlalchemy import Select, exists, select
+from sqlalchemy import Select, func, select
 from sqlalchemy.orm import Session
 
 from app.errors import DecklabError
@@ -26,11 +26,14 @@ def lacking(lab: Lab, name: str, limit: int | None = None) -> list[Payout]:
 
 
 def _lacking(lab: Lab, session: Session, study_id: int, limit: int | None) -> list[Payout]:
-    rows = session.execute(_candidates(study_id).limit(limit))
+    rows = session.execute(_candidates(study_id).order_by(Participant.id.desc()).limit(limit))
     cents = {who: lab.version(session, version).pay.fixed_cents for who, version in rows}
     only: Collection[str] | None = cents if limit else None
     people = [
-        a for a in accounts(lab, session, study_id, only).values() if cents.get(a.participant)
+        account
+        for account in accounts(lab, session, study_id, only).values()
+        if (due := cents.get(account.participant))
+        and not (account.fixed_cents or account.has_fixed_pay(due))
     ]
     listing = Listing(session, study_id, [a.external_id for a in people] if limit else None)
     return [
@@ -46,8 +49,13 @@ def _candidates(study_id: int) -> Select[str, str]:
     return select(p.pseudonym, p.version).where(
         *(p.study_id == study_id, p.source == Source.LIVE, p.status.in_(FINISHED)),
         (p.platform == LINK) | p.external_id.in_(unpaid),
-        ~exists().where(Entry.participant == p.pseudonym, Entry.kind == Kind.FIXED),
+        p.pseudonym.not_in(_granted(study_id)),
     )
+
+
+def _granted(study_id: int) -> Select[str]:
+    entries = select(Entry.participant).filter_by(study_id=study_id, kind=Kind.FIXED)
+    return entries.group_by(Entry.participant).having(func.sum(Entry.amount_cents) > 0)
 
 
 def add(lab: Lab, name: str, agreed: str) -> list[Payout]:
@@ -61,3 +69,23 @@ def add(lab: Lab, name: str, agreed: str) -> list[Payout]:
             Pen(lab, session, study_id).write(account, Kind.FIXED, cents)
         audit.record(lab, session, "Added the fixed pay", describe(due), study_id=study_id)
     return due
+
+
+def take_back(lab: Lab, session: Session, study_id: int) -> None:
+    """From those whom the platform now gives it after all, if that much is still owed."""
+    granted = session.scalars(_granted(study_id).where(Entry.platform != LINK)).all()
+    people = accounts(lab, session, study_id, granted).values()
+    listing = Listing(session, study_id, [account.external_id for account in people])
+    twice = [
+        (account, cents)
+        for account in people
+        if 0 < (cents := account.fixed_cents) <= account.owed_cents
+        and account.has_fixed_pay(cents)
+        and (found := listing.of(account))
+        and found.progress.handed_in
+    ]
+    for account, cents in twice:
+        Pen(lab, session, study_id).write(account, Kind.FIXED, -cents)
+    if twice:
+        detail = f"{describe(twice)}, whom the platform now pays"
+        audit.record(lab, session, "Took back the fixed pay", detail, study_id=study_id)

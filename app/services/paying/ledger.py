@@ -38,7 +38,7 @@ class Account:
     is_live: bool = True
     bonus_cents: int | None = None  # none unless earned
     fixed_cents: int = 0
-    adjusted_cents: int = 0
+    adjustments: list[int] = field(default_factory=list)
     paid: list[int] = field(default_factory=list)
     unsettled: list[int] = field(default_factory=list)  # in a file, or in a call of unknown result
     entries: Counter[Kind] = field(default_factory=Counter)
@@ -50,7 +50,7 @@ class Account:
     @property
     def balance_cents(self) -> int:
         """Below zero for someone who has had too much. `owed_cents` below sums the same in SQL."""
-        earned = (self.bonus_cents or 0) + self.fixed_cents + self.adjusted_cents
+        earned = (self.bonus_cents or 0) + self.fixed_cents + sum(self.adjustments)
         return earned - sum(self.payouts)
 
     @property
@@ -68,11 +68,18 @@ class Account:
 
     @property
     def extras(self) -> str:
-        """What they have been granted besides their bonus, in words."""
-        parts = {"fixed pay of": self.fixed_cents, "adjusted by": self.adjusted_cents}
+        """Why they are owed something other than their bonus, in words."""
+        parts = {"fixed pay of": self.fixed_cents, "adjusted by": sum(self.adjustments)}
+        if any(parts.values()):
+            parts["earlier payments of"] = sum(self.payouts)
         return ", ".join(
             f"{what} {format_money(c, self.currency)}" for what, c in parts.items() if c
         )
+
+    def has_fixed_pay(self, cents: int) -> bool:
+        """An adjustment of that very amount counts as it. One of minus that amount undoes it."""
+        granted = bool(self.fixed_cents) + self.adjustments.count(cents)
+        return granted > self.adjustments.count(-cents)
 
 
 Payout = tuple[Account, int]  # who, and how many cents
@@ -123,9 +130,9 @@ def _post(account: Account, kind: Kind, cents: int, state: BatchState | None) ->
     if kind is Kind.BONUS:
         account.bonus_cents = cents
     elif kind is Kind.FIXED:
-        account.fixed_cents = cents
+        account.fixed_cents += cents
     elif kind is Kind.ADJUSTMENT:
-        account.adjusted_cents += cents
+        account.adjustments.append(cents)
     elif kind is Kind.PAYOUT and state is not BatchState.CANCELLED:
         (account.unsettled if state in UNSETTLED else account.paid).append(cents)
 

@@ -44,6 +44,10 @@ class Plan:
     def payouts(self) -> list[Payout]:
         return [(account, account.owed_cents) for account in self.due]
 
+    @property
+    def all_owed(self) -> list[Payout]:
+        return self.payouts + [(account, account.owed_cents) for account, _ in self.held]
+
     def submission(self, account: Account) -> Submission:
         found = self.listing.of(account)
         assert found, "people whom the platform does not list are held"

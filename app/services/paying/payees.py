@@ -17,6 +17,8 @@ from app.services.paying.ledger import Account, Pen, accounts
 from app.store.ledger_tables import Batch, BatchState, Entry, Kind, StoredSubmission
 from app.store.tables import Participant, Source, Status, StoredStudy, status_at
 
+DECIDING = (Kind.BONUS, Kind.ADJUSTMENT)  # entries that settle what someone's play has earned
+
 
 @dataclass(frozen=True)
 class Payment:
@@ -41,7 +43,7 @@ def payments_of(session: Session, person: Participant) -> list[Payment]:
 def undecided(lab: Lab, name: str) -> Sequence[Row[str, str, Status, int, int | None, str]]:
     """Those who left early, and whose pay nobody has decided, with how far they got."""
     p, status = Participant, status_at(lab.now())
-    decided = exists().where(Entry.participant == p.pseudonym, Entry.kind != Kind.CREDIT)
+    decided = exists().where(Entry.participant == p.pseudonym, Entry.kind.in_(DECIDING))
     left = status.in_((Status.EXPIRED, Status.SCREENED_OUT, Status.WITHDRAWN))
     who = (p.pseudonym, p.external_id, status.label("status"), p.trials, p.bonus_cents, p.currency)
     query = select(*who).where(left, ~decided).order_by(p.id)
@@ -64,8 +66,8 @@ def before_erasure(lab: Lab, session: Session, person: Participant) -> None:
     """Call under the study's lock. What they earned stays owed, and no remark on them stays."""
     account = account_of(lab, session, person)
     pen = Pen(lab, session, person.study_id)
-    is_undecided = account and person.status is Status.WITHDRAWN and not account.entries
-    if is_undecided and person.bonus_cents:
+    is_undecided = account and not any(account.entries[kind] for kind in DECIDING)
+    if is_undecided and person.status is Status.WITHDRAWN and person.bonus_cents:
         raise DecklabError(
             f"{person.pseudonym} earned {format_money(person.bonus_cents, person.currency)} and "
             "then withdrew, and cannot be paid once erased. Nothing was erased. First adjust "
@@ -126,7 +128,11 @@ def adjust(
             raise DecklabError("This person's pay was adjusted just now. Check it, then try again.")
         if cents < 0 and account.owed_cents + cents < 0:
             owed = format_money(max(account.owed_cents, 0), account.currency)
-            raise DecklabError(f"They are owed {owed}, and no more than that can be taken off.")
+            besides = " Their unsettled batch cannot change, unless you mark it unpaid."
+            raise DecklabError(
+                f"They are owed {owed}, and no more than that can be taken off."
+                + besides * bool(account.unsettled)
+            )
         if (
             not sure
             and cents > (usual := _good_pay_cents(lab.version(session, stored.version))) * 2
@@ -134,10 +140,20 @@ def adjust(
             asked, good = (format_money(each, account.currency) for each in (cents, usual))
             raise LargeAmount(f"{asked} is far more than the {good} that a good player earns here.")
         Pen(lab, session, stored.id).write(account, Kind.ADJUSTMENT, cents, reason=reason)
-        account.adjusted_cents += cents
+        account.adjustments.append(cents)
         person = session.scalar(select(Participant.id).filter_by(pseudonym=account.participant))
         change = f"{format_money(cents, account.currency)}: {reason}"
         audit.record(
             lab, session, "Adjusted pay", change, study_id=stored.id, participant_id=person
         )
     return account
+
+
+def describe_debt(account: Account) -> str:
+    if account.owed_cents >= 0:
+        return f"{account.external_id} is now owed {account.owed}."
+    excess = format_money(-account.owed_cents, account.currency)
+    return (
+        f"{account.external_id} is owed nothing, having been paid {excess} more than the ledger "
+        "grants them. If a restore lost their fixed pay or an adjustment, add that again."
+    )

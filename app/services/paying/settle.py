@@ -20,6 +20,7 @@ from app.services.paying.ledger import (
     Payout,
     Pen,
     accounts,
+    describe,
     note_reconciled,
     restored_at,
 )
@@ -206,8 +207,8 @@ def _amounts_in(
     return amounts, strangers
 
 
-def reconcile(lab: Lab, name: str, findings: Sequence[Payout]) -> None:
-    """Record the findings as paid, and let payments resume after a restore."""
+def reconcile(lab: Lab, name: str, findings: Sequence[Payout]) -> str:
+    """Record the findings as paid, and let payments resume after a restore. Returns what to say."""
     with lab.db.write() as session:
         stored = studies.find(session, name, lock=True)
         now = accounts(lab, session, stored.id)
@@ -218,3 +219,12 @@ def reconcile(lab: Lab, name: str, findings: Sequence[Payout]) -> None:
             Pen(lab, session, stored.id).write_batch(payouts, Channel.FOUND)
         note_reconciled(session, stored)
         audit.record(lab, session, "Reconciled the ledger", study_id=stored.id)
+    for account, cents in findings:
+        now[account.participant].paid.append(cents)
+    # Guessing what an excess was for would pay it twice, if it were then entered as something else.
+    if excess := [(a, -a.owed_cents) for a in now.values() if a.owed_cents < 0]:
+        return (
+            f"The ledger is reconciled, but does not explain {describe(excess)}. If you added "
+            "fixed pay or adjustments that it lacks, add them again. They will not be paid twice."
+        )
+    return "The ledger is reconciled."

@@ -51,18 +51,26 @@ def pay_problems(study: Study, platform: Platform, min_hourly: Mapping[str, int]
     """`min_hourly` has the currencies on offer. The fixed pay alone must meet the minimum."""
     if not min_hourly:
         return
-    currency, minutes = study.pay.currency, advertised_minutes(study)
+    currency = study.pay.currency
     if currency not in min_hourly:
         codes = " or ".join(f'"{code}"' for code in min_hourly)
         yield (
             f"The study pays in {currency}, and your {platform.label} account does not. "
             f"Set currency = {codes} under [pay], and check the amounts."
         )
-    elif study.pay.fixed_cents < (least := max(1, math.ceil(min_hourly[currency] * minutes / 60))):
-        hourly = min_hourly[currency]
-        rate = f" of {format_money(hourly, currency)} an hour" if hourly else ""
-        yield (
-            f"{format_money(study.pay.fixed_cents, currency)} for {minutes} minutes is below "
-            f"{platform.label}'s minimum{rate}. "
-            f"Set fixed = {to_major(least, currency)} or more under [pay]."
-        )
+    elif problem := underpayment(study, platform, min_hourly[currency]):
+        least = to_major(_least_cents(study, min_hourly[currency]), currency)
+        yield f"{problem} Set fixed = {least} or more under [pay]."
+
+
+def _least_cents(study: Study, hourly: int) -> int:
+    return max(1, math.ceil(hourly * advertised_minutes(study) / 60))
+
+
+def underpayment(study: Study, platform: Platform, hourly: int) -> str | None:
+    if study.pay.fixed_cents >= _least_cents(study, hourly):
+        return None
+    fixed, least = (format_money(c, study.pay.currency) for c in (study.pay.fixed_cents, hourly))
+    rate = f" of {least} an hour" if hourly else ""
+    minutes = advertised_minutes(study)
+    return f"{fixed} for {minutes} minutes is below {platform.label}'s minimum{rate}."

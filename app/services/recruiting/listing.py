@@ -8,7 +8,7 @@ from sqlalchemy.orm import Session
 
 from app.recruit import PLATFORMS
 from app.recruit.market import Submission, SubmissionState
-from app.services import audit, studies
+from app.services import audit
 from app.services.lab import Lab
 from app.services.paying.ledger import Account
 from app.store.ledger_tables import Entry, StoredSubmission
@@ -59,26 +59,29 @@ def _time_name(study_id: int, platform: str) -> str:
 
 
 def store(
-    lab: Lab, name: str, platform: str, submissions: Iterable[Submission], as_of: datetime
+    lab: Lab,
+    session: Session,
+    study_id: int,
+    platform: str,
+    submissions: Iterable[Submission],
+    as_of: datetime,
 ) -> int:
     """Returns how many places that freed. Writes only what changed, since trials wait for it."""
     s = StoredSubmission
-    with lab.db.write() as session:
-        study_id = studies.find(session, name, lock=True).id
-        scope = {"study_id": study_id, "platform": platform}
-        known = Listing(session, study_id).all
-        new = {}
-        for found in _not_erased(lab, session, study_id, platform, submissions):
-            key = {"external_id": found.external_id, "attempt_id": found.attempt_id}
-            row = {**scope, **key, "progress": found.progress.value, "code": found.code}
-            if known.get((platform, found.external_id, found.attempt_id)) != found:
-                new[platform, found.external_id, found.attempt_id] = row
-        if added := [row for key, row in new.items() if key not in known]:
-            session.execute(insert(s).execution_options(render_nulls=True), added)
-        if changed := [row for key, row in new.items() if key in known]:
-            session.execute(update(s), changed)
-        session.merge(Value(name=_time_name(study_id, platform), value=as_of.isoformat()))
-        return _free_places(lab, session, study_id, platform)
+    scope = {"study_id": study_id, "platform": platform}
+    known = Listing(session, study_id).all
+    new = {}
+    for found in _not_erased(lab, session, study_id, platform, submissions):
+        key = {"external_id": found.external_id, "attempt_id": found.attempt_id}
+        row = {**scope, **key, "progress": found.progress.value, "code": found.code}
+        if known.get((platform, found.external_id, found.attempt_id)) != found:
+            new[platform, found.external_id, found.attempt_id] = row
+    if added := [row for key, row in new.items() if key not in known]:
+        session.execute(insert(s).execution_options(render_nulls=True), added)
+    if changed := [row for key, row in new.items() if key in known]:
+        session.execute(update(s), changed)
+    session.merge(Value(name=_time_name(study_id, platform), value=as_of.isoformat()))
+    return _free_places(lab, session, study_id, platform)
 
 
 def _free_places(lab: Lab, session: Session, study_id: int, platform: str) -> int:

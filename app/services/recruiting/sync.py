@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from sqlalchemy import select
@@ -13,6 +13,7 @@ from app.recruit import LINK, PLATFORMS, Platform
 from app.recruit.market import Submission, SubmissionState
 from app.services import audit, studies
 from app.services.lab import Lab
+from app.services.paying import fixed_pay
 from app.services.paying.ledger import Account, accounts
 from app.services.recruiting import adverts
 from app.services.recruiting.launch import exit_codes
@@ -31,7 +32,17 @@ def sync(lab: Lab, name: str) -> int:
     by_file = f"for any people from {label} run `decklab sync {name} --file EXPORT.csv`"
     remote, now = adverts.require_remote(lab, name, by_file), lab.now()
     adverts.record(lab, name, remote.market.standing(remote.id))
-    return store(lab, name, remote.platform.name, remote.market.submissions(remote.id), now)
+    return _take_in(lab, name, remote.platform, remote.market.submissions(remote.id), now)
+
+
+def _take_in(
+    lab: Lab, name: str, platform: Platform, submissions: Sequence[Submission], as_of: datetime
+) -> int:
+    with lab.db.write() as session:
+        study_id = studies.find(session, name, lock=True).id
+        freed = store(lab, session, study_id, platform.name, submissions, as_of)
+        fixed_pay.take_back(lab, session, study_id)
+    return freed
 
 
 def exporting_platform(lab: Lab, name: str) -> Platform:
@@ -50,7 +61,7 @@ def import_export(lab: Lab, name: str, content: bytes, where: str) -> int:
         ours = set(session.scalars(select(Participant.external_id).filter_by(**person)))
     if not ours & {submission.external_id for submission in submissions}:
         raise DecklabError(f"Nobody in {where} took part in {name}. Is it another study's export?")
-    return store(lab, name, platform.name, submissions, lab.now())
+    return _take_in(lab, name, platform, submissions, lab.now())
 
 
 @dataclass(frozen=True)
@@ -82,14 +93,14 @@ class Comparison:
         return [
             Group(
                 "Code but no data",
-                "The platform has their submission, but their task is not finished here. "
+                "The platform has their submission, but here they did not finish, or withdrew. "
                 "Decklab does not approve them.",
                 self.code_no_data,
             ),
             Group(
                 "Data but no code",
                 "They finished the task here, but the platform has no submission with the "
-                "completion code. They can be approved once they have submitted.",
+                "completion code. Any that they submit can be approved, whatever its code.",
                 self.data_no_code,
             ),
             Group(
@@ -100,8 +111,8 @@ class Comparison:
             ),
             Group(
                 "Fixed pay twice",
-                "They were granted as much as the fixed pay here, and the platform now gives it "
-                "too. If yours is not yet paid, take it off by an adjustment.",
+                "They were granted the fixed pay here, and the platform now gives it too. If "
+                "yours is not yet paid, take it off by an adjustment.",
                 self.fixed_pay_twice,
             ),
             Group(
@@ -135,11 +146,11 @@ def compare(lab: Lab, name: str) -> Comparison:
         pseudonym = owner.participant if owner and owner.status else None
         line = Line(submission.external_id, pseudonym, _there(submission, codes), _here(owner))
         _sort(result, submission, line, bool(owner and owner.has_finished), codes)
-        if owner and owner.has_finished:
-            is_granted = owner.fixed_cents + owner.adjusted_cents >= study.pay.fixed_cents
-            if submission.progress.reopens_place and not is_granted:
+        if owner and owner.has_finished and (fixed := study.pay.fixed_cents):
+            is_granted = owner.has_fixed_pay(fixed)
+            if submission.progress in fixed_pay.UNPAID and not is_granted:
                 result.no_fixed_pay.append(line)
-            elif submission.progress.handed_in and is_granted and owner.extras:
+            elif submission.progress.handed_in and (is_granted or sum(owner.adjustments) > fixed):
                 result.fixed_pay_twice.append(line)
     return result
 

@@ -133,8 +133,7 @@ def reconcile(name: str) -> ResponseReturnValue:
             "admin/pay_reconcile.html", name, asked=asked, strangers=strangers, **context
         )
     _require_agreed(findings)
-    settle.reconcile(lab, name, findings)
-    return back("The ledger is reconciled.")
+    return back(settle.reconcile(lab, name, findings))
 
 
 @routes.post("/fixed")
@@ -160,7 +159,7 @@ def adjust(name: str) -> ResponseReturnValue:
         account = payees.adjust(current_lab(), name, who, amount, reason, sequence, sure=sure)
     except payees.LargeAmount as doubt:
         return back(f"{doubt} Nothing was added. If you mean it, tick the box.", "bad")
-    return back(f"{account.participant} is now owed {account.owed}.")
+    return back(payees.describe_debt(account))
 
 
 @routes.app_template_global()
