@@ -179,9 +179,10 @@ def test_chains_that_disagree_or_stand_still_are_caught():
     assert "--draws 2000" in verdict.warning
 
 
+@pytest.mark.parametrize("r_hat", [1.0, 1.2])
 @pytest.mark.parametrize(("ess", "longer"), [(200, True), (20, False)])
-def test_more_draws_are_advised_once_and_only_where_they_could_do(ess, longer):
-    found = diagnostics.Mixing(np.full((2, 1), 1.2), np.full((2, 1), ess), np.full((2, 1), 500))
+def test_more_draws_are_advised_once_and_only_where_they_could_do(r_hat, ess, longer):
+    found = diagnostics.Mixing(np.full((2, 1), r_hat), np.full((2, 1), ess), np.full((2, 1), 500))
     labels, remedy = diagnostics.labels_of(["phi"], ["all"]), diagnostics.remedy_for(found, 1000)
     checks = [
         check(found, labels, remedy) for check in (diagnostics.check_r_hat, diagnostics.check_ess)

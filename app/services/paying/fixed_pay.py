@@ -32,8 +32,7 @@ def _lacking(lab: Lab, session: Session, study_id: int, limit: int | None) -> li
     people = [
         account
         for account in accounts(lab, session, study_id, only).values()
-        if (due := cents.get(account.participant))
-        and not (account.fixed_cents or account.has_fixed_pay(due))
+        if (due := cents.get(account.participant)) and not account.has_fixed_pay(due)
     ]
     listing = Listing(session, study_id, [a.external_id for a in people] if limit else None)
     return [
@@ -79,7 +78,7 @@ def take_back(lab: Lab, session: Session, study_id: int) -> None:
     twice = [
         (account, cents)
         for account in people
-        if 0 < (cents := account.fixed_cents) <= account.owed_cents
+        if (cents := account.fixed_cents) <= account.owed_cents
         and account.has_fixed_pay(cents)
         and (found := listing.of(account))
         and found.progress.handed_in
