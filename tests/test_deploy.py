@@ -9,6 +9,7 @@ import socket
 import ssl
 import subprocess
 import sys
+import time
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -168,6 +169,20 @@ def test_a_server_keeps_a_useful_private_log_and_stops_cleanly(settings, program
     assert re.search(r"^20\d\d-\S+Z INFO Decklab \S+ started", log)
     assert re.search(r"INFO small, D?E: enrolled \(live\)", log) and "E: completed (live)" in log
     assert "Traceback" not in log and "ERROR" not in log
+
+
+@only_sqlite
+@pytest.mark.parametrize("after_s", [0, 0.1, 0.2, 0.25, 0.3, 0.5, 0.8])
+def test_ctrl_c_stops_a_server_cleanly_while_it_is_starting(settings, after_s, tmp_path):
+    log, command = tmp_path / "log", [DECKLAB, "serve", "conflict-3", "--port", 0]
+    with running(command, log, environment(settings)) as process:
+        wait_for(lambda: "Press Ctrl-C to stop." in log.read_text())
+        time.sleep(after_s)
+        os.killpg(process.pid, signal.SIGINT)
+        assert process.wait(timeout=60) == 0
+    lines = log.read_text().partition("to stop.\n")[2].splitlines()
+    assert [line for line in lines if " INFO " not in line] == []
+    assert [path.name for path in settings.data.iterdir()] == ["decklab.sqlite"]
 
 
 def is_shared(path):

@@ -43,12 +43,16 @@ def serve(study: tuple[str, ...], host: str, port: int, server: str, workers: in
     with _listen(host, port) as listener:
         if not Database.exists(settings):
             click.echo(f"Starting with no data, in the new {Database.sqlite_file(settings)}.\n")
+        host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+        port = listener.getsockname()[1]
+        base = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
         with open_lab(settings) as lab:
-            _announce(lab, study, host, listener.getsockname()[1])
+            _announce(lab, study, base)
+        ready = f"\nServing on {base}. Press Ctrl-C to stop."
         if server == "waitress":
-            _run_waitress(listener)
+            _run_waitress(listener, ready)
         else:
-            _become_gunicorn(lab, listener, workers)
+            _become_gunicorn(lab, listener, workers, ready)
 
 
 def _listen(host: str, port: int) -> socket.socket:
@@ -66,13 +70,11 @@ def _listen(host: str, port: int) -> socket.socket:
     return listener
 
 
-def _announce(lab: "Lab", names: tuple[str, ...], host: str, port: int) -> None:
+def _announce(lab: "Lab", names: tuple[str, ...], base: str) -> None:
     from app.design.loading import is_study_file, load_study
     from app.services import address, drafts, login, studies
     from app.store.tables import State
 
-    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
-    base = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
     files = {file: load_study(file) for file in filter(is_study_file, names)}
     warnings = {file: drafts.file_warnings(lab, study) for file, study in files.items()}
     served = studies.publish_at_start(lab, names)
@@ -92,16 +94,17 @@ def _announce(lab: "Lab", names: tuple[str, ...], host: str, port: int) -> None:
     click.echo(f"\nAdmin pages: {lab.settings.public_url or base}/admin")
     if password := login.first_password(lab):
         click.echo(f"Admin password: {password}  (shown only this once)")
-    click.echo(f"Data: {lab.db}\n\nServing on {base}. Press Ctrl-C to stop.")
+    click.echo(f"Data: {lab.db}")
 
 
-def _run_waitress(listener: socket.socket) -> None:
+def _run_waitress(listener: socket.socket, ready: str) -> None:
     import waitress
 
     from app.web import MAX_REQUEST_BYTES, serving
 
     for stop in (signal.SIGINT, signal.SIGTERM):  # a background job starts deaf to the first
         signal.signal(stop, signal.default_int_handler)
+    click.echo(ready)
     waitress.serve(
         serving.start(),
         sockets=[listener],
@@ -116,7 +119,7 @@ def _run_waitress(listener: socket.socket) -> None:
     )
 
 
-def _become_gunicorn(lab: "Lab", listener: socket.socket, workers: int) -> None:
+def _become_gunicorn(lab: "Lab", listener: socket.socket, workers: int, ready: str) -> None:
     """In a fresh interpreter, because gevent must be loaded before the database drivers."""
     listener.set_inheritable(True)
     options = {
@@ -129,4 +132,6 @@ def _become_gunicorn(lab: "Lab", listener: socket.socket, workers: int) -> None:
     os.chdir(PACKAGE.parent)  # or a researcher's own app.py would be loaded in place of ours
     arguments = [f"--{name}={value}" for name, value in options.items()]
     arguments.append("app.web.serving:start_worker()")
+    signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])  # until gunicorn is ready for it
+    click.echo(ready)
     os.execv(sys.executable, [sys.executable, "-m", "gunicorn", *arguments])
